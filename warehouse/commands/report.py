@@ -99,11 +99,12 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
                 run_of(record),
                 f"{record['run_at']:%Y-%m-%d}",
                 reasons,
-                [str(note) for note in notes if note.is_caveat],
-                [str(note) for note in notes if not note.is_caveat],
+                [str(note) for note in notes if note.level == "warning"],
+                [str(note) for note in notes if note.level == "info"],
                 trait.get("better"),
                 unit_on_scale(trait.get("unit"), transforms.get(record["run_id"])),
                 " ".join(plot_limits(record)),
+                tuple(str(note) for note in notes if note.level == "scope"),
             )
         )
     return sorted(results, key=lambda r: (r.run.trait.casefold(), r.run.name != "default", r.title))

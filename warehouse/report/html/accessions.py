@@ -1,14 +1,12 @@
 """The data behind the pages of accessions. Each part has a size limit, and says what it leaves out."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from warehouse.analytics.results import MADE_BY
 from warehouse.errors import count
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.loci import Loci
-from warehouse.report.html.result_tables import N_RELATIVES, PAIRS
+from warehouse.report.html.result_tables import PAIRS
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import PART_BYTES, Table
 from warehouse.stats.population.distances import MARKER_METRICS
@@ -42,14 +40,13 @@ def accession_parts(
         connection,
         "select accession, trial, trait, mean_value from trial_means order by trait, trial, accession",
     )
-    relatives = _relatives(contents.results, tables)
     return {
         "names": Table("Accessions", names.with_columns(is_check=pl.col("accession").is_in(contents.checks))),
         "passports": Table("Passport", passports).within(PART_BYTES, "attribute", "attribute"),
         "trials": Table("Trials of accessions", trials).within(PART_BYTES, "trial", "trial"),
         "trial-means": Table("Trial means", means, digits=4).within(PART_BYTES, "trait", "trait", 2),
         "values": _values(contents),
-        "relatives": relatives if len(relatives.rows) else _nearest(connection, contents.results),
+        "relatives": _relatives(connection, contents.results, tables),
         "alleles": _alleles(connection, contents.loci, len(names)),
     }
 
@@ -79,40 +76,22 @@ def _values(contents: Contents) -> Table:
     return Table("Genetic values", rows, digits=4).within(VALUE_BYTES, "key", "result", 4)
 
 
-def _relatives(results: list[Result], tables: dict[int, dict[str, Table]]) -> Table:
-    """Use one marker-based result. Prefer a fresh one to a stale one, and kinship to distance."""
+def _relatives(connection: Connection, results: list[Result], tables: dict[int, dict[str, Table]]) -> Table:
+    """Use one marker-based result. Prefer a fresh one, and then kinship to distance to `duplicates`."""
     found = [
-        (result, view)
+        (result, tables[result.run_id][view].rows)
         for view in PAIRS
         for result in of_analysis(results, MADE_BY[view])
         if view == "kinships" or result.run.options["metric"] in MARKER_METRICS
     ]
-    if not found:
+    for result in of_analysis(results, "duplicates"):
+        rows = rows_of(connection, "nearest_accessions", [result]).with_columns(metric=pl.lit("ibs"))
+        found.append((result, rows.sort("distance", "relative")))
+    if not (found := [(result, rows) for result, rows in found if len(rows)]):
         return Table("Relatives", pl.DataFrame(schema={"accession": pl.String}))
-    result, view = min(found, key=lambda pair: pair[0].is_stale)
-    table = replace(tables[result.run_id][view], digits=4)
-    ranked = table.rows.with_columns(
-        run_id=result.run_id, rank=pl.int_range(1, pl.len() + 1).over("accession")
-    )
-    return replace(table, rows=ranked.sort("rank", "accession")).within(PART_BYTES, "rank", "rank")
-
-
-def _nearest(connection: Connection, results: list[Result]) -> Table:
-    """Return the pairs that `duplicates` found closest, each in both orders. `run all` stores no others."""
-    found = sorted(of_analysis(results, "duplicates"), key=lambda result: result.is_stale)
-    rows = rows_of(connection, "duplicates", found[:1])
-    pairs = pl.concat(
-        rows.select("run_id", accession=one, relative=other, distance=distance, metric=pl.lit("ibs"))
-        for column, distance in (("representative", "distance"), ("nearest_other", "nearest_distance"))
-        for one, other in (("accession", column), (column, "accession"))
-    )
-    pairs = pairs.filter(pl.col("accession") != pl.col("relative")).sort("distance", "accession", "relative")
-    pairs = pairs.unique(["accession", "relative"], keep="first", maintain_order=True)
-    ranked = pairs.with_columns(rank=pl.int_range(1, pl.len() + 1).over("accession")).sort(
-        "rank", "accession"
-    )
-    table = Table("Nearest accessions", ranked.filter(pl.col("rank") <= N_RELATIVES), digits=4)
-    return table.within(PART_BYTES, "rank", "rank")
+    result, rows = min(found, key=lambda pair: pair[0].is_stale)
+    ranked = rows.with_columns(run_id=result.run_id, rank=pl.int_range(1, pl.len() + 1).over("accession"))
+    return Table("Relatives", ranked.sort("rank", "accession"), digits=4).within(PART_BYTES, "rank", "rank")
 
 
 def _alleles(connection: Connection, loci: Loci, n_accessions: int) -> Table:

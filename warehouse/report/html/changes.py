@@ -14,11 +14,12 @@ from pathlib import Path
 import polars as pl
 
 from warehouse.analytics.shared.text.scans import is_same_locus
+from warehouse.report.html.decisions import Decisions
 from warehouse.report.html.loci import Loci
 from warehouse.report.html.rankings import Ranking, read_values
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
-from warehouse.report.html.tables import Table
+from warehouse.report.html.tables import Table, tidy
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -47,7 +48,7 @@ class Snapshot:
 class Changes:
     record: str  # for the next report: this report's snapshot, and the one that it is compared with
     since: str | None  # None if there is no previous report
-    tables: list[Table]  # those that have rows
+    tables: dict[str, Table]  # those that have rows
     track_record: Table
     not_compared: list[str]  # results whose earlier rows `vacuum` has removed
 
@@ -72,6 +73,7 @@ def find_changes(
     rankings: list[Ranking],
     values: pl.DataFrame,
     loci: Loci,
+    decided: Decisions | None,
 ) -> Changes:
     """Compare with the latest snapshot that differs, so that making a report twice gives the same page."""
     runs = frame(
@@ -87,15 +89,19 @@ def find_changes(
     judged = rows_of(connection, "prediction_track_record", of_analysis(results, "predict"))
     judged = judged.select("result", *TRACK_RECORD, *TRACK_RECORD_END)
     track_record = Table(
-        "How earlier predictions did", judged, meanings=meanings_of("prediction_track_record")
+        "How earlier predictions did",
+        tidy(judged).with_columns(judged["run_id"]),
+        meanings=meanings_of("prediction_track_record"),
     )
     if not before:
-        return Changes(record, None, [], track_record, [])
+        return Changes(record, None, {}, track_record, [])
 
     shown = runs.filter(pl.col("run_id").cast(str).is_in(list(before.runs)))
     ids = {(analysis, trait, name): run_id for run_id, analysis, trait, name, _ in shown.rows()}
     purged = set(frame(connection, "select purged_run_id from stored.purges")["purged_run_id"])
     previous = {r.run_id: ids.get((r.analysis, r.run.trait, r.run.name)) for r in results}
+    for result in (ranking.result for ranking in rankings if not previous[ranking.result.run_id]):
+        previous[result.run_id] = ids.get((result.analysis, result.run.trait, "default"))
     scans = of_analysis(results, "gwas")
     not_compared = [r.title for r in [*(x.result for x in rankings), *scans] if previous[r.run_id] in purged]
     pairs = [
@@ -104,12 +110,33 @@ def find_changes(
         if (old := previous[ranking.result.run_id]) not in (ranking.result.run_id, *purged) and old
     ]
     old_values = read_values(connection, [old for _, old in pairs], set())
-    tables = [
-        Table("New trials", trials.filter(~pl.col("trial").is_in(before.trials))),
-        *compare_rankings(pairs, values, old_values),
-        _loci(connection, [scan for scan in scans if previous[scan.run_id] not in purged], previous, loci),
-    ]
-    return Changes(record, before.made_at, [t for t in tables if len(t.rows)], track_record, not_compared)
+    overall, moves = compare_rankings(pairs, values, old_values)
+    tables = {
+        "trials": Table("New trials", trials.filter(~pl.col("trial").is_in(before.trials))),
+        "rankings": overall,
+        "moves": moves,
+        "loci": _loci(connection, [s for s in scans if previous[s.run_id] not in purged], previous, loci),
+    }
+    if decided and (old := previous[decided.result.run_id]):
+        if old in purged:
+            not_compared.append(decided.result.title)
+        else:
+            old_rows = rows_of(connection, "advancement", [replace(decided.result, run_id=old)])
+            tables["decisions"] = compare_decisions(decided.rows, old_rows)
+    tables = {name: table for name, table in tables.items() if len(table.rows)}
+    return Changes(record, before.made_at, tables, track_record, not_compared)
+
+
+def compare_decisions(now: pl.DataFrame, before: pl.DataFrame) -> Table:
+    """Compare the candidates that both results have."""
+    both = now.join(
+        before.select("accession", decision_before="decision"), "accession", maintain_order="left"
+    )
+    changed = both.filter(pl.col("decision") != pl.col("decision_before"))
+    rows = changed.select(
+        "accession", "decision_before", pl.col("decision").alias("decision_now"), "reason", "run_id"
+    )
+    return Table("Changed decisions", rows)
 
 
 def compare_rankings(

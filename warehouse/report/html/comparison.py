@@ -9,7 +9,7 @@ from warehouse.analytics.shared.selection.levels import MAX_SHARE_NEGATIVE
 from warehouse.report.html.contents import Contents
 from warehouse.report.html.rankings import Ranking
 from warehouse.report.html.results import rows_of
-from warehouse.report.html.tables import Table
+from warehouse.report.html.tables import PART_BYTES, Table
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
 
@@ -23,23 +23,34 @@ def comparison_parts(connection: Connection, contents: Contents) -> dict[str, Ta
     checks = rows_of(connection, "advancement_checks", decided).with_columns(decision=pl.lit("check"))
     decisions = pl.concat([rows_of(connection, "advancement", decided), checks], how="diagonal_relaxed")
     types = dict(frame(connection, "select trait, type from traits").rows())
-    traits = []
+    joint = rows_of(connection, "index_values", decided)
+    traits, scores = [], [joint.clear().select("run_id", "accession", score="value")]
     for ranking in contents.rankings:
         result, trait = ranking.result, ranking.result.run.trait
         values = contents.values.filter(pl.col("trial_group").fill_null(1) == 1, run_id=result.run_id)
         sd = genetic_sd(values, is_shrunk=ranking.measure != "BLUE")
         weight = 0.0 if profile else DIRECTIONS[result.better]
         if (row := profile.get(trait)) and row["weight"] and row["divisor"]:
-            is_raw = decided[0].run.options["scale"] == "raw"
-            weight, sd = (row["weight"] * sd, sd) if is_raw else (row["weight"], row["divisor"])
+            weight, divisor = row["weight"], row["divisor"]
+            if decided[0].run.options["scale"] == "raw":
+                weight, divisor = weight * sd, sd
+            if (result.analysis, result.run.name) == ("blup", contents.decisions[0].blups.get(trait)):
+                sd = divisor  # other results may be on another scale
+            score = (pl.col("value") / divisor).round(3)
+            own = joint.filter(trait=trait).sort("accession")
+            scores.append(
+                own.select(pl.lit(result.run_id, pl.Int64).alias("run_id"), "accession", score=score)
+            )
         has_shares = types.get(trait) == "numeric" and _has_ratio_scale(connection, ranking, values)
         better = result.better or profile.get(trait, {}).get("better")
         traits.append((result.run_id, better, sd, weight, has_shares))
     schema = {"run_id": int, "better": str, "sd": float, "weight": float, "has_shares": bool}
-    columns = ("run_id", "accession", "decision", "caution", "merit")
+    columns = ("run_id", "accession", "decision", "caution", "merit", "reason")
+    decisions = decisions.sort("rank", nulls_last=True).select(columns)
     return {
         "ranked": Table("Ranked traits", pl.DataFrame(traits, schema, orient="row")),
-        "decisions": Table("Decisions", decisions.sort("rank", nulls_last=True).select(columns), digits=4),
+        "decisions": Table("Decisions", decisions),
+        "scores": Table("Values of the index", pl.concat(scores)).within(2 * PART_BYTES, "run_id", "run", 2),
     }
 
 

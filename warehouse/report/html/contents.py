@@ -75,7 +75,9 @@ def gather(
     findings: Sequence[Mapping[str, Any]],
     earlier: list[Snapshot],
 ) -> Contents:
-    checks = checks_of(connection)
+    decisions = read_decisions(connection, results)
+    decided = next(iter(decisions), None)
+    checks = checks_of(connection).union(decided.checks if decided else ())
     values, columns = rankings.read_values(connection, results, checks), list_columns(connection)
     data: dict[str, list[Table]] = {section: [] for section in DATA}
     for section, views in DATA.items():
@@ -87,7 +89,7 @@ def gather(
         (result, rows_of(connection, "parents", [result]).sort("rank").head(rankings.N_BEST).to_dicts())
         for result in of_analysis(results, "select")
     ]
-    ranked, loci = rankings.rank_traits(results, values), read_loci(connection, results)
+    ranked, loci = rankings.rank_traits(results, values, decided), read_loci(connection, results)
     return Contents(
         name,
         made_at,
@@ -97,12 +99,12 @@ def gather(
         values,
         ranked,
         parents,
-        read_decisions(connection, results),
+        decisions,
         checks,
         loci,
         opening.rate_trials(connection, results),
         opening.problems_table(findings),
         opening.count_flagged(connection, results),
         data,
-        find_changes(connection, earlier, made_at, results, ranked, values, loci),
+        find_changes(connection, earlier, made_at, results, ranked, values, loci, decided),
     )

@@ -7,6 +7,7 @@ import polars as pl
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
 from warehouse.store.catalog import Connection
+from warehouse.store.inputs import frame
 
 LEADING = ("rank", "accession", "decision", "reason", "caution", "merit")
 # The columns of each trait, by the ending of their headings.
@@ -24,6 +25,8 @@ class Decisions:
     rows: pl.DataFrame  # of `advancement`: those to advance, then to retest, then to drop, each by rank
     sheet: Table
     weights: dict[str, float]  # of the traits in the index
+    checks: list[str]
+    blups: dict[str, str]  # by trait, the name of the result of `blup` that it used
 
 
 def read_decisions(connection: Connection, results: list[Result]) -> list[Decisions]:
@@ -49,4 +52,15 @@ def _decisions(connection: Connection, result: Result) -> Decisions:
     ranked = sheet.filter(pl.col("decision") != "check")
     weights = rows_of(connection, "advancement_traits", [result]).select("trait", "weight").drop_nulls()
     table = Table(title, wide, ABOUT, source=export_command("advancement"))
-    return Decisions(result, ranked, table, dict(weights.rows()))
+    names = checks["accession"].to_list()
+    return Decisions(result, ranked, table, dict(weights.rows()), names, _blups_used(connection, result))
+
+
+def _blups_used(connection: Connection, result: Result) -> dict[str, str]:
+    """With further checks, `advance` reads the BLUPs that it was given, but uses a copy with those checks."""
+    read = frame(
+        connection,
+        "select trait, name from stored.runs where analysis = 'blup' and run_id in "
+        f"(select upstream_run_id from stored.run_links where run_id = {result.run_id})",
+    )
+    return dict(read.sort(pl.col("name") != result.run.options["blup_name"]).rows())

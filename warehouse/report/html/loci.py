@@ -85,7 +85,7 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     signs = {
         scan.run_id: {"higher": 1, "lower": -1}.get(scan.better or "", 0)
         for scan in scans
-        if scan.run.options["coding"] == "additive"
+        if scan.run.options["coding"] in ("auto", "additive")
     }
     traits = {scan.run_id: scan.run.trait for scan in scans}
     toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)

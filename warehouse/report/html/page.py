@@ -25,7 +25,7 @@ from warehouse.report.html.figures import draw_all
 from warehouse.report.html.regions import region_parts
 from warehouse.report.html.result_tables import GUIDES, MAX_ROWS, UNSHOWN, read_tables, side_by_side
 from warehouse.report.html.results import Result, of_analysis, results_table
-from warehouse.report.html.tables import Table
+from warehouse.report.html.tables import Table, within_total
 from warehouse.report.html.trials import trial_parts
 from warehouse.report.methods import Lineage
 from warehouse.schema.declaration import Guide
@@ -33,6 +33,7 @@ from warehouse.store.catalog import Connection
 
 ASSETS = Path(__file__).parent / "assets"
 MAX_BYTES = 9_800_000
+MAX_DATA_BYTES = 8_400_000  # for the parts from which the page builds its views, and the results' text
 MIN_ROWS = 10
 BYTES_PER_RESULT = 6_000  # its headings, notes and methods, and the first rows of its tables
 SHARE_OF_PLOTS = 0.75  # of the room that those and the pages' data leave; tables get the rest
@@ -69,6 +70,7 @@ def render(root: Path, connection: Connection, contents: Contents, workbook: str
         **region_parts(connection, results, contents.loci),
         **contents.loci.parts,
     }
+    parts = within_total(parts, MAX_DATA_BYTES - BYTES_PER_RESULT * len(results), spared="values")
     room = MAX_BYTES - sum(len(part.packed) for part in parts.values()) - BYTES_PER_RESULT * len(results)
     galleries = draw_all(root, connection, ranked, int(room * SHARE_OF_PLOTS), listener)
     script, lineage = scripts.bundle(), Lineage(connection)

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from warehouse.report.html.decisions import Decisions
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.store.catalog import Connection
 
@@ -60,17 +61,27 @@ def read_values(connection: Connection, results: list[Result], checks: set[str])
     return pl.concat(parts, how="vertical_relaxed").with_columns(is_check=pl.col("accession").is_in(checks))
 
 
-def rank_traits(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
-    """Rank each trait by one result: an unnamed one if there is one, and of the preferred analysis.
+def rank_traits(
+    results: list[Result], values: pl.DataFrame, decided: Decisions | None = None
+) -> list[Ranking]:
+    """Rank each trait by one result, and put the traits that weigh most in the decisions first.
 
+    It is the result behind the decisions, so that both give the same numbers, if they are fresh. Otherwise
+    it is an unnamed one if there is one, and of the preferred analysis.
     Where trials fall into unconnected groups, predictions come first, as markers link the groups.
     Without them, the largest group is ranked.
     """
     by_run, found = values.partition_by("run_id", as_dict=True), {}
     divided = set(values.drop_nulls("trial_group")["run_id"])
+    weights = decided.weights if decided else {}
+    used = decided.blups if decided and not decided.result.is_stale else {}
 
-    def preference(result: Result) -> tuple[bool, bool]:
-        return result.run.name != "default", result.run_id in divided or result.analysis == "blue"
+    def preference(result: Result) -> tuple[bool, bool, bool]:
+        is_divided = result.run_id in divided
+        is_used = (
+            result.analysis == "blup" and used.get(result.run.trait) == result.run.name and not is_divided
+        )
+        return not is_used, result.run.name != "default", is_divided or result.analysis == "blue"
 
     for result in sorted(of_analysis(results, *VALUES), key=preference):
         if result.run.trait in found or (everyone := by_run.get((result.run_id,))) is None:
@@ -90,7 +101,8 @@ def rank_traits(results: list[Result], values: pl.DataFrame) -> list[Ranking]:
             {word: int(end["is_close"].sum()) for word, end in ends.items()},
             {word: int((end["rank"][N_BEST:] <= N_BEST).sum()) for word, end in ends.items()},
         )
-    return sorted(found.values(), key=lambda item: (not item.result.better, item.result.run.trait.casefold()))
+    order = sorted(found, key=lambda t: (-abs(weights.get(t, 0)), not found[t].result.better, t.casefold()))
+    return [found[trait] for trait in order]
 
 
 def _from_the_end(rows: pl.DataFrame, *, descending: bool) -> pl.DataFrame:

@@ -23,6 +23,7 @@ class Result:
     better: str | None
     unit: str | None
     limits: str = ""  # how it is limited to some of the plots
+    scope: tuple[str, ...] = ()  # notes on what it covers; unlike warnings, they ask for no check
 
     @property
     def label(self) -> str:
@@ -51,12 +52,13 @@ def one_per_trait(results: list[Result], analysis: str) -> list[Result]:
 def results_table(results: list[Result]) -> Table:
     """Return what the page's scripts need to name a result and to show its warnings."""
     rows = [
-        (r.run_id, r.analysis, r.run.trait, r.label, r.unit, r.better, r.is_stale, "\n".join(r.warnings))
+        (r.run_id, r.analysis, r.run.trait, r.label, r.unit, r.better, r.is_stale, r.warnings, list(r.scope))
         for r in results
     ]
     texts = dict.fromkeys(("analysis", "trait", "label", "unit", "better"), str)
-    schema = {"run_id": int, **texts, "stale": bool, "warnings": str}
-    return Table("Results", pl.DataFrame(rows, schema, orient="row"))
+    notes = dict.fromkeys(("warnings", "scope"), pl.List(pl.String))
+    table = pl.DataFrame(rows, {"run_id": int, **texts, "stale": bool, **notes}, orient="row")
+    return Table("Results", table.with_columns(pl.col(*notes).list.join("\n")))
 
 
 def rows_of(connection: Connection, view: str, results: list[Result]) -> pl.DataFrame:

@@ -54,11 +54,10 @@ def _best(contents: Contents) -> Table:
         columns.append("is_check")
     rows = [
         {"result": row["result"], "better": ranking.result.better or "not declared", "end": end.lower()}
-        | {"rank": rank, "accession": row["accession"]}
-        | {name: row[name] for name in columns}
+        | {name: row[name] for name in ("rank", "accession", *columns)}
         for ranking in contents.rankings
         for end, best in ranking.ends.items()
-        for rank, row in enumerate(best, 1)
+        for row in best
     ]
     return Table("Best accessions", pl.DataFrame(rows, infer_schema_length=None))
 

@@ -15,6 +15,7 @@ from warehouse.errors import count, listing
 
 DIGITS = 6
 PART_BYTES = 450_000  # the usual limit of a table from which the page builds its views
+SMALL_BYTES = 20_000  # cutting a smaller table would gain too little
 IDS = ("run_id", "load_id", "load_ids", "variant_id", "variant_id_1", "variant_id_2", "plot_id")
 
 
@@ -32,6 +33,7 @@ class Table:
     left_out: str = ""  # a sentence on what else was left out
     digits: int = DIGITS
     sort: Mapping[str, bool] = field(default_factory=dict)  # display order: column -> descending
+    cut_by: tuple[str, str] | None = None  # the key and the noun that were given to `within`
 
     @property
     def is_cut(self) -> bool:
@@ -64,14 +66,26 @@ class Table:
     def within(self, n_bytes: int, key: str, noun: str, min_row_bytes: int = 1) -> "Table":
         """Leave out the rows of the last values of `key` until the table fits, and say which."""
         keys = self.rows[key].unique(maintain_order=True)
-        table, n_kept, share = self, len(keys), n_bytes / max(min_row_bytes * len(self.rows), 1)
+        table = whole = replace(self, cut_by=(key, noun))
+        n_kept, share = len(keys), n_bytes / max(min_row_bytes * len(self.rows), 1)
         while n_kept and (share < 1 or (share := n_bytes / len(table.packed)) < 1):
             n_kept, share = min(n_kept - 1, int(n_kept * share)), 1
             rest = keys[n_kept:]
             note = f"To keep the file small, this leaves out {count(len(rest), noun)}: {listing(rest)}."
             rows = self.rows.filter(pl.col(key).is_in(keys[:n_kept].to_list()))
-            table = replace(self, rows=rows, left_out=f"{self.left_out} {note}".strip())
+            table = replace(whole, rows=rows, left_out=f"{self.left_out} {note}".strip())
         return table
+
+
+def within_total(parts: dict[str, Table], n_bytes: int, spared: str) -> dict[str, Table]:
+    """If the parts are too large together, shrink by one share all that can be cut, except `spared`."""
+    sizes = {name: len(part.packed) for name, part in parts.items()}
+    cuts = {name: part.cut_by for name, part in parts.items() if part.cut_by and name != spared}
+    if (excess := sum(sizes.values()) - n_bytes) <= 0:
+        return parts
+    share = max(0, 1 - excess / sum(sizes[name] for name in cuts))
+    large = (name for name in cuts if sizes[name] > SMALL_BYTES)
+    return parts | {name: parts[name].within(int(share * sizes[name]), *cuts[name]) for name in large}
 
 
 def _column(column: pl.Series, digits: int) -> dict[str, Any]:

@@ -36,11 +36,15 @@ def trial_parts(connection: Connection, results: list[Result], rated: Trials) ->
 
     plots = frame(
         connection,
-        "select trial, trait, rep, row, col, accession, value from plot_values "
+        "select trial, trait, rep, block, row, col, accession, value from plot_values "
         "order by trial, trait, row, col, rep, accession",
     )
-    spatial = rows_of(connection, "spatial_plots", of_analysis(results, "spatial")).select(
-        "run_id", "trial", "part", "row", "col", "accession", "value", "trend", "corrected", "residual"
+    spatial = (
+        rows_of(connection, "spatial_plots", of_analysis(results, "spatial"))
+        .select(
+            "run_id", "trial", "part", "row", "col", "accession", "value", "trend", "corrected", "residual"
+        )
+        .sort("run_id", "part", "row", "col")
     )
     ratings = rated.ratings.select("run_id", "trial", *RATINGS)
     return {

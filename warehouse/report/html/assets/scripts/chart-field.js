@@ -7,7 +7,7 @@ import { make } from "./dom.js";
 import { real } from "./format.js";
 import { hideTip, showTip } from "./tip.js";
 
-const SHADES = ["#8c510a", "#bf812d", "#dfc27d", "#f6e8c3", "#f5f5f5", "#c7eae5", "#80cdc1", "#35978f", "#01665e"];
+const SHADES = ["#8c510a", "#bf812d", "#dfc27d", "#f6e8c3", "#e9e9e6", "#c7eae5", "#80cdc1", "#35978f", "#01665e"];
 const [WIDTH, MAX_HEIGHT, MAX_CELL, EDGE, MAX_GAP] = [530, 380, 26, 26, 5];
 const LAYERS = { value: "Values", trend: "Field trend", corrected: "Corrected values", residual: "Residuals" };
 const positionOf = (plot) => `${plot.row} ${plot.col}`;

@@ -1,13 +1,13 @@
 // Draws the regional plot of a locus: its SNPs by LD with the lead, their probabilities of being causal, and genes.
 
-import { COLOURS, chart, figureOf, svg, swatch } from "./chart.js";
+import { COLOURS, chart, figureOf, svg, swatch, textWidth } from "./chart.js";
 import { omission, parts, rowsWhere } from "./data.js";
 import { pageLink } from "./dom.js";
 import { counted, real, whole } from "./format.js";
 import { marksOf, results } from "./results.js";
 
 const R2_COLOURS = [COLOURS.indigo, COLOURS.sky, COLOURS.green, COLOURS.orange, COLOURS.vermilion];
-const [WIDTH, GENE_ROWS, LETTER_WIDTH] = [820, 4, 6];
+const [WIDTH, GENE_ROWS, GAP] = [1090, 4, 8];
 const colourOf = (snp) => (snp.r2 === null ? COLOURS.blue : R2_COLOURS[Math.min(4, Math.floor(snp.r2 * 5))]);
 const describe = (snp) => [
   snp.variant,
@@ -28,10 +28,9 @@ function snpChart(region, snps, x, column, label, height) {
     10,
   );
   plot.dots(dots, 7);
-  plot.dots(
-    dots.filter((dot) => dot.variant === region.lead).map((dot) => ({ ...dot, colour: COLOURS.purple })),
-    12,
-  );
+  const lead = dots.find((dot) => dot.variant === region.lead);
+  if (lead?.is_credible) plot.dots([{ ...lead, colour: COLOURS.black }], 15);
+  if (lead) plot.dots([{ ...lead, colour: COLOURS.purple }], 12);
   plot.watch(dots, describe);
   return plot.element;
 }
@@ -67,8 +66,9 @@ function geneChart(region, genes, x) {
   const taken = Array.from({ length: GENE_ROWS }, () => []);
   for (const gene of genes.sort((a, b) => away(a) - away(b))) {
     const label = { "+": `${gene.gene}→`, "-": `←${gene.gene}` }[gene.strand] ?? gene.gene;
-    const half = (LETTER_WIDTH * (label.length + 1)) / 2;
-    const middle = Math.min(plot.toX(within((gene.start_pos + gene.end_pos) / 2)), plot.toX(plot.toX.high) - half);
+    const half = (textWidth(label) + GAP) / 2;
+    const centre = plot.toX(within((gene.start_pos + gene.end_pos) / 2));
+    const middle = Math.max(plot.toX(plot.toX.low) + half, Math.min(centre, plot.toX(plot.toX.high) - half));
     const row = taken.findIndex((others) => others.every(([other, reach]) => Math.abs(middle - other) > half + reach));
     if (row < 0) continue;
     taken[row].push([middle, half]);

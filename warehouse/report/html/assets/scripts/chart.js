@@ -17,6 +17,7 @@ export const COLOURS = {
   black: "#1c2733",
 };
 const MARGIN = { top: 10, right: 16, bottom: 40, left: 56 };
+const FONT_SIZE = 11.5;
 const tickFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 8 });
 
 export function svg(tag, attributes, ...children) {
@@ -28,7 +29,21 @@ export function svg(tag, attributes, ...children) {
 
 export const fittingWidth = (wanted) => Math.min(wanted, document.documentElement.clientWidth - 46);
 export const canvas = (width, height, label) =>
-  svg("svg", { viewBox: `0 0 ${width} ${height}`, width, height, role: "img", "aria-label": label });
+  svg("svg", {
+    viewBox: `0 0 ${width} ${height}`,
+    width,
+    height,
+    "font-size": FONT_SIZE,
+    role: "img",
+    "aria-label": label,
+  });
+
+// Charts are laid out before they are in the page, where their text could be measured.
+export function textWidth(text) {
+  const context = document.createElement("canvas").getContext("2d");
+  context.font = `${FONT_SIZE}px ${getComputedStyle(document.body).fontFamily}`;
+  return context.measureText(text).width;
+}
 
 export function extent(values) {
   let [low, high] = [Infinity, -Infinity];

@@ -28,14 +28,15 @@ function traitColumn(trait) {
     [`${label}: rank`, (i) => ranks[i]],
     hasShares && [`${label}: % of checks`, (i) => rounded(share(i), 1)],
     caveats && [`${label}: warnings`, () => caveats],
+    trait.scope && [`${label}: scope`, () => trait.scope],
   ].filter(Boolean);
   const sign = trait.better === "lower" ? 1 : -1;
   return {
     key: `trait ${label}`,
     label,
-    note: trait.unit,
+    note: [trait.unit, trait.variant].filter(Boolean).join(" "),
     marks: () => marksOf(trait.run_id),
-    values,
+    values: trait.order,
     sign,
     cell,
     fields,
@@ -53,8 +54,7 @@ function locusColumn({ key, label, lead, read }) {
   return textColumn(key, label, read(), { marks: () => [small(link()), ...marksOf(lead.run_id)] });
 }
 
-function decisionColumns({ decisions, decisionTexts, decidedBy }) {
-  const merits = decisions.map((row) => row?.merit ?? NaN);
+function decisionColumns({ decisions, decisionTexts, decidedBy, merits }, index) {
   const caveats = caveatsOf(decidedBy);
   return [
     textColumn("decision", "Decision", decisionTexts, {
@@ -67,9 +67,10 @@ function decisionColumns({ decisions, decisionTexts, decidedBy }) {
         ["decision", (i) => decisionTexts[i]],
         ["caution", (i) => decisions[i]?.caution],
         caveats && ["decision: warnings", () => caveats],
+        ["merit", (i) => merits[i]],
       ].filter(Boolean),
     }),
-    {
+    !index.isMerit && {
       key: "merit",
       label: "Merit",
       note: "of advance",
@@ -77,9 +78,9 @@ function decisionColumns({ decisions, decisionTexts, decidedBy }) {
       sign: -1,
       isNumeric: true,
       cell: (i) => [signed(merits[i])],
-      fields: [["merit", (i) => merits[i]]],
+      fields: [],
     },
-  ];
+  ].filter(Boolean);
 }
 
 export function columnsOf(data, view, index) {
@@ -94,6 +95,7 @@ export function columnsOf(data, view, index) {
   const indexColumn = {
     key: "index",
     label: "Index",
+    note: index.isMerit && "the merit",
     values: index.values,
     sign: -1,
     isNumeric: true,
@@ -104,7 +106,7 @@ export function columnsOf(data, view, index) {
   return [
     name,
     ...(index.isUsed ? [indexColumn] : []),
-    ...(data.decidedBy ? decisionColumns(data) : []),
+    ...(data.decidedBy ? decisionColumns(data, index) : []),
     ...filtered.map(({ key, label, read }) => textColumn(key, label, read())),
     ...data.traits.map(traitColumn),
     ...data.loci.map(locusColumn),

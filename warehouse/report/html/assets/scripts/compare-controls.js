@@ -40,9 +40,10 @@ function weightControls(trait, view, update) {
     input.oninput = () => {
       other.value = input.value;
       view.weights.set(trait.label, Number(input.value));
-      update();
+      update({ isSliding: input === slider });
     };
   }
+  slider.onchange = () => update();
   return [slider, number];
 }
 

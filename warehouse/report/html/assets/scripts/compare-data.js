@@ -1,6 +1,7 @@
 // Arranges the report's data as accessions by traits. Every array has one element for each accession.
 
 import { groupBy, meanOf, parts, rowsOf, valuesOf } from "./data.js";
+import { results } from "./results.js";
 import { rankedTraits, rankedValues } from "./values.js";
 
 // Values from trials that share no accession with the largest group cannot be compared, and count as missing.
@@ -14,7 +15,16 @@ function traitColumn(trait, data, places, checks) {
     "trial_group",
   ].map((name) => valuesOf(data, name));
   const blank = () => new Float64Array(places.size).fill(NaN);
-  const column = { ...trait, values: blank(), errors: blank(), ranks: blank(), scores: blank(), apart: new Set() };
+  const column = {
+    ...trait,
+    label: trait.trait,
+    variant: trait.label.slice(trait.trait.length).trim(),
+    values: blank(),
+    errors: blank(),
+    ranks: blank(),
+    scores: blank(),
+    apart: new Set(),
+  };
   const [start, end] = data.spans.get(trait.run_id) ?? [0, 0];
   const centre = meanOf(values.slice(start, end).filter((_, offset) => (groups[start + offset] ?? 1) === 1));
   for (let row = start; row < end; row++) {
@@ -28,9 +38,20 @@ function traitColumn(trait, data, places, checks) {
     column.ranks[i] = ranks[row] ?? NaN;
     column.scores[i] = trait.sd ? (values[row] - centre) / trait.sd : 0;
   }
+  column.order = column.ranks.map((rank, i) => (trait.better === "lower" ? rank : -rank) || column.values[i]);
   column.checkMean = meanOf(checks.map((i) => column.values[i]).filter(Number.isFinite));
   column.hasShares = trait.has_shares && !(column.checkMean <= 0);
   return column;
+}
+
+function addJointScores(traits, joint, places) {
+  const [runs, names, scores] = ["run_id", "accession", "score"].map((name) => valuesOf(joint, name));
+  const byRun = new Map(traits.map((trait) => [trait.run_id, trait]));
+  runs.forEach((runId, row) => {
+    const trait = byRun.get(runId);
+    trait.jointScores ??= new Float64Array(places.size).fill(NaN);
+    trait.jointScores[places.get(names[row])] = scores[row];
+  });
 }
 
 // Returns a function that gives the values of one key of a long table.
@@ -49,9 +70,10 @@ function spreader(data, key, value, places) {
 }
 
 export async function comparisonData() {
-  const [accessions, decided, leads, alleles, passports] = await parts(
+  const [accessions, decided, joint, leads, alleles, passports] = await parts(
     "names",
     "decisions",
+    "scores",
     "leads",
     "alleles",
     "passports",
@@ -67,6 +89,11 @@ export async function comparisonData() {
   const compared = all.filter((i) => decisions[i]?.decision === "check");
   const checks = compared.length ? compared : all.filter((i) => isCheck[i]);
   const traits = ranked.map((trait) => traitColumn(trait, data, places, checks));
+  addJointScores(traits, joint, places);
+  const merits = Float64Array.from(decisions, (row) => row?.merit ?? NaN);
+  const isStale = decisions.some((row) => results.get(row?.run_id)?.stale);
+  const withMerit = all.filter((i) => Number.isFinite(merits[i]));
+  const reference = compared.length ? compared : withMerit;
 
   const [callsAt, passportOf] = [
     spreader(alleles, "snp", "genotype", places),
@@ -101,7 +128,8 @@ export async function comparisonData() {
     (i) => decisions[i] || traits.some((trait) => Number.isFinite(trait.values[i]) || trait.apart.has(i)),
   );
   const decidedBy = valuesOf(decided, "run_id")[0];
-  return { names, places, listed, isCheck, checks, decisions, decisionTexts, decidedBy, traits, loci, attributes };
+  const decision = { decisions, decisionTexts, decidedBy, merits, reference, isStale };
+  return { names, places, listed, isCheck, checks, traits, loci, attributes, ...decision };
 }
 
 const levelsOf = (data, name) => data.columns.find((column) => column.name === name)?.levels ?? [];

@@ -1,24 +1,6 @@
-// Computes the selection index, and applies the filters.
+// Applies the filters of the table of accessions by traits.
 
 import { readCondition } from "./conditions.js";
-
-// The sum of weight × (value − mean) / genetic SD. A missing trait counts as average, and an accession
-// that lacks over half of the weight has no index.
-export function indexOf(traits, weightOf, size) {
-  const [sums, known] = [new Float64Array(size), new Float64Array(size)];
-  let total = 0;
-  for (const trait of traits) {
-    const [weight, { scores }] = [weightOf(trait), trait];
-    total += Math.abs(weight);
-    for (let i = 0; weight && i < size; i++) {
-      if (Number.isNaN(scores[i])) continue;
-      sums[i] += weight * scores[i];
-      known[i] += Math.abs(weight);
-    }
-  }
-  const values = sums.map((sum, i) => (total && 2 * known[i] >= total ? sum : NaN));
-  return { values, isUsed: total > 0, isPartial: (i) => known[i] < total - 1e-9 };
-}
 
 // Several values may be separated by |. A text that is a whole value matches only that value.
 function readTextCondition(text, values) {
@@ -45,9 +27,10 @@ export function applyFilters(data, view, index) {
   const word = view.search.trim().toLowerCase();
   let rows = word ? data.listed.filter((i) => data.names[i].toLowerCase().includes(word)) : data.listed;
 
-  function narrow(key, text, scale, values) {
+  function narrow(key, text, scale, shown) {
     if (!text?.trim()) return;
-    const { test, problem } = readCondition(text, scale);
+    const { test, problem, isOfOrder } = readCondition(text, scale);
+    const values = (isOfOrder && scale.order) || shown;
     if (problem) problems.set(key, problem);
     else rows = rows.filter((i) => test(values[i]));
   }

@@ -17,6 +17,7 @@ const numberOf = (text) => Number(text.replaceAll(",", ""));
 
 // Returns { test } or { problem }. A missing value passes no test.
 // `scale` has the `values`, and where they apply `better`, `unit`, `checkMean` and `hasShares`.
+// If its values are rounded, its `order` rises with the exact ones; a test that `isOfOrder` then takes those numbers.
 export function readCondition(text, scale) {
   const typed = plainSigns(text).toLowerCase().replace(/\s/g, "");
   const [limit, range, end] = [LIMIT, RANGE, END].map((pattern) => typed.match(pattern));
@@ -45,12 +46,13 @@ function shareProblem(number, share, { checkMean, hasShares, unit }) {
 }
 
 // Values that tie with the last one are kept.
-function fromEnd([, word, amount, isShare], { values, better }) {
-  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
+function fromEnd([, word, amount, isShare], { values, order = values, better }) {
+  const sorted = Float64Array.from(order.filter(Number.isFinite)).sort();
   const size = Math.min(sorted.length, Math.ceil(isShare ? (sorted.length * amount) / 100 : Number(amount)));
   const isBest = word === "best" || word === "top";
   if (!better && (word === "best" || word === "worst"))
     return { problem: "No direction is declared: type highest or lowest." };
   const isHigh = word === "highest" || (word !== "lowest" && isBest === (better !== "lower"));
-  return where((value) => (isHigh ? value >= sorted[sorted.length - size] : value <= sorted[size - 1]));
+  const passes = (value) => (isHigh ? value >= sorted[sorted.length - size] : value <= sorted[size - 1]);
+  return { ...where(passes), isOfOrder: true };
 }

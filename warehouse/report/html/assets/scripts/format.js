@@ -22,6 +22,8 @@ const LABELS = {
   r2: "r²",
   df: "df",
   in_analyses: "Still in the analyses",
+  n_tested: "Tested since",
+  predicted_by: "Predicted by run",
   n_added: "Added",
   why: "Why it failed",
 };
@@ -56,6 +58,7 @@ export function textOf(column, value) {
   if (column.isRounded) return String(value);
   if (column.name === "reliability") return value.toFixed(2);
   if (column.kind === "flag") return value ? "yes" : "no";
-  if (column.kind === "whole") return /^(year|run|line|predicted_by)$/.test(column.name) ? String(value) : whole(value);
+  if (column.kind === "whole")
+    return /^(year|run|line|predicted_by)$/.test(column.name) ? String(value) : whole(value).replace("-", "−");
   return column.kind === "real" ? real(value) : value;
 }

@@ -1,7 +1,7 @@
 // The page of an accession: all that the report has about it.
 
-import { omission, parts, rowsOf, rowsWhere, tableOf, valuesOf } from "./data.js";
-import { badge, card, code, facts, make, none, pageLink, quiet } from "./dom.js";
+import { omission, parts, rowsOf, rowsWhere, tableOf } from "./data.js";
+import { badge, card, code, facts, make, none, pageLink } from "./dom.js";
 import { whole } from "./format.js";
 import { marksOf, resultLink, results } from "./results.js";
 import { tableView } from "./table-view.js";
@@ -94,6 +94,7 @@ export async function accessionPage(name) {
     ["Plots", whole(record.n_plots)],
     ["Genotyped", record.n_samples ? "yes" : "no"],
     ["Decision", decided && make("span", {}, resultLink(decided, decided.decision), ...marksOf(decided.run_id))],
+    ["Reason", decided?.reason],
     ["Caution", decided?.caution],
   ];
   const closest = tableOf(
@@ -122,13 +123,6 @@ export async function accessionPage(name) {
     card(
       "Relatives and pedigree",
       view(closest, "relatives") ?? none(...advice),
-      closest.length > 0 &&
-        results.get(valuesOf(relatives, "run_id")[0]).analysis === "duplicates" &&
-        quiet(
-          "These are its nearest accession, its duplicates, and those to which it is the nearest. ",
-          code("warehouse run kinship"),
-          " gives its five closest.",
-        ),
       view(familyOf(passports, name), "family") ?? none("No parent and no offspring is recorded."),
       omission("relatives"),
     ),

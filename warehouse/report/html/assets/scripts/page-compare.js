@@ -3,12 +3,13 @@
 import { cellAt, columnsOf, csvRows, headingNotes } from "./compare-columns.js";
 import { controls, weightOf } from "./compare-controls.js";
 import { comparisonData } from "./compare-data.js";
-import { applyFilters, indexOf } from "./compare-rules.js";
+import { indexOf } from "./compare-index.js";
+import { applyFilters } from "./compare-rules.js";
 import { scatter } from "./compare-scatter.js";
 import { shortlist } from "./compare-shortlist.js";
 import { readView, writeView } from "./compare-view.js";
 import { omission } from "./data.js";
-import { button, card, fill, make, none, quiet } from "./dom.js";
+import { button, card, code, fill, make, none, quiet } from "./dom.js";
 import { saveCsv } from "./download.js";
 import { whole } from "./format.js";
 import { pager } from "./pager.js";
@@ -26,9 +27,19 @@ function explanation(data) {
   return quiet(
     "Each cell has the adjusted mean ± its standard error and, below, its rank",
     named ? ` and its share of the mean of the checks (${named}${more}).` : ".",
-    data.decidedBy &&
-      " The index is a weighted sum of deviations from the mean. The merit of advance is measured from the checks, and lets correlated traits inform each other.",
   );
+}
+
+function aboutIndex(data, index) {
+  if (!index.isUsed) return ["Give a trait a weight to rank the accessions by an index."];
+  const advance = code("warehouse run advance");
+  const others = data.decidedBy && data.listed.some((i) => Number.isNaN(data.merits[i]));
+  const rest = others && " Accessions that it did not rank have a plain weighted sum.";
+  if (index.isMerit) return ["The index is the merit of ", advance, ".", rest];
+  const decided = data.decidedBy && " The decisions are those of the starting weights.";
+  if (index.isAsAdvance) return ["The index ranks as ", advance, " would with these weights.", decided];
+  const joint = " with these traits would also let them inform each other, and may rank a little differently.";
+  return ["The index is a plain weighted sum. ", advance, joint, decided];
 }
 
 export async function comparePage(address) {
@@ -37,15 +48,17 @@ export async function comparePage(address) {
   if (!data.traits.length) return [make("h2", {}, "Compare accessions"), none("No accessions are ranked yet.")];
   let [columns, rows, order] = [[], [], null];
   const [head, body, plot, chosen] = [make("tr"), make("tbody"), make("div"), make("div")];
+  const indexNote = quiet();
   const pages = pager((shown) => fill(body, ...shown.map(rowOf)));
   const panel = controls(data, view, update);
-  const scattered = scatter(data, view, showChoices, toggle);
+  const scattered = scatter(data, view, update, toggle);
   const isTicked = (i) => view.ticked.has(data.names[i]);
 
   function toggle(some, isOn = !isTicked(some[0])) {
     for (const i of some) view.ticked[isOn ? "add" : "delete"](data.names[i]);
     for (const box of body.querySelectorAll("input")) box.checked = isTicked(box.value);
     showChoices();
+    keepInAddress();
   }
 
   function rowOf(i) {
@@ -78,24 +91,30 @@ export async function comparePage(address) {
       .sort(order);
     fill(plot, scattered.draw(rows));
     fill(chosen, ...shortlist(data, columns, ticked, () => toggle(ticked, false)));
+  }
+
+  function keepInAddress() {
     const address = writeView(view);
     document.querySelector("nav a[href^='#compare']").setAttribute("href", address);
     if (location.hash.startsWith("#compare") && location.hash !== address)
       history.replaceState(history.state, "", address);
   }
 
-  function update() {
-    const index = indexOf(data.traits, (trait) => weightOf(view, trait), data.names.length);
+  // Browsers limit how often an address may change, so a slider changes it only when it is let go.
+  function update({ isSliding } = {}) {
+    const index = indexOf(data, (trait) => weightOf(view, trait));
     const filtered = applyFilters(data, view, index);
     columns = columnsOf(data, view, index);
     const sortedBy = columns.find(({ key }) => key === view.sort) ?? columns.find((column) => column.isNumeric);
     const sign = view.isReversed ? -sortedBy.sign : sortedBy.sign;
     order = byValues(sortedBy.values, sign);
     rows = filtered.rows.toSorted(order);
+    fill(indexNote, ...aboutIndex(data, index));
     panel.showProblems(filtered.problems);
     fill(head, ...columns.map((column) => headingOf(column, sortedBy, sign)));
     pages.show(rows, rows.length < data.listed.length ? `, filtered from ${whole(data.listed.length)}` : "");
     showChoices();
+    if (!isSliding) keepInAddress();
   }
 
   const search = make("input", {
@@ -126,6 +145,7 @@ export async function comparePage(address) {
       { className: "card", id: "matrix" },
       make("div", { className: "view" }, tools, table, pages.element),
       explanation(data),
+      indexNote,
       ...["values", "alleles", "passports"].map(omission),
     ),
     Object.assign(card("Shortlist, side by side", chosen), { id: "shortlist" }),

@@ -4,7 +4,7 @@ import { regionChart } from "./chart-region.js";
 import { omission, parts, rowsWhere, tableOf, valuesOf } from "./data.js";
 import { card, chips, code, facts, make, none, pageLink, quiet } from "./dom.js";
 import { placeOf, real, whole } from "./format.js";
-import { marksOf, resultLink, results, warningsOf } from "./results.js";
+import { marksOf, notesOf, resultLink, results } from "./results.js";
 import { tableView } from "./table-view.js";
 import { checkNames, rankedTraits, valuesOfRun } from "./values.js";
 
@@ -98,7 +98,10 @@ export async function locusPage(variant, scanLabel) {
       "−log₁₀ p",
       `${real(lead.neg_log10_p)} (${{ fdr: "FDR", bonferroni: "Bonferroni" }[lead.threshold] ?? lead.threshold})`,
     ],
-    ["−log₁₀ p given the stronger loci", lead.step ? real(lead.conditional_neg_log10_p) : "–"],
+    [
+      `−log₁₀ p given ${lead.step > 1 ? "the stronger loci" : "the kinship of all SNPs"}`,
+      lead.step && real(lead.conditional_neg_log10_p),
+    ],
     [`Effect ${lead.effect_per}`, `${real(lead.effect)} ± ${real(lead.se)}`],
     [`Frequency of ${lead.effect_allele}`, real(lead.effect_allele_frequency)],
     ["Favourable allele", lead.favourable_allele ?? "not known"],
@@ -109,7 +112,7 @@ export async function locusPage(variant, scanLabel) {
   return [
     make("h2", {}, `${variant}, a locus of `, trait, ...marksOf(lead.run_id, lead.stale)),
     lead.threshold === "suggestive" && make("p", { className: "notice warning" }, "This peak is not significant."),
-    ...warningsOf(lead.run_id),
+    ...notesOf(lead.run_id),
     others.length > 0 && chips([make("span", { className: "quiet" }, "Also a peak of:"), ...others]),
     card(lead.raising_allele ? raises : "Effect", facts(about)),
     card("Region", ...(await regionOf(lead, regions))),
@@ -122,7 +125,7 @@ export async function locusPage(variant, scanLabel) {
     ),
     ofLead(means).length > 0 &&
       card(
-        "Means by genotype, not adjusted for kinship",
+        "The scanned values by genotype, not adjusted for kinship",
         tableView(tableOf(ofLead(means), ["genotype", "n_accessions", "mean_value"], means), variant),
       ),
     card("Carriers", ...(await carriersOf(lead, alleles))),

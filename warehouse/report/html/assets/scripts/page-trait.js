@@ -3,7 +3,7 @@
 import { rankingCharts } from "./chart-ranking.js";
 import { omission, parts, rowsOf, rowsWhere, tableOf } from "./data.js";
 import { card, chips, code, facts, make, none } from "./dom.js";
-import { marksOf, resultLink, results, warningsOf } from "./results.js";
+import { marksOf, notesOf, resultLink, results } from "./results.js";
 import { tableView } from "./table-view.js";
 import { checkNames, rankedTraits, rankedValues, valuesOfRun } from "./values.js";
 
@@ -35,7 +35,7 @@ async function rankingCard(trait) {
   );
   return card(
     make("span", {}, "Ranking", ...marksOf(ranked.run_id)),
-    ...warningsOf(ranked.run_id),
+    ...notesOf(ranked.run_id),
     ...(await rankingCharts(ranked.run_id)),
     tableView({ ...table, runId: ranked.run_id }, `${trait} ranking`) ?? omission("values"),
   );

@@ -1,21 +1,13 @@
 // The page of a trial: its heritabilities and, for one trait at a time, its field, residuals and plots.
 
 import { fieldMaps, residualChart } from "./chart-field.js";
-import { groupBy, meanOf, omission, parts, rowsWhere, tableOf } from "./data.js";
+import { groupBy, omission, parts, rowsWhere, tableOf } from "./data.js";
 import { addressOf, card, chooser, code, facts, fill, make, none, pageLink, quiet } from "./dom.js";
 import { whole } from "./format.js";
 import { RATING_COLUMNS, ratingsOf, SUSPECT_COLUMNS } from "./page-trait.js";
+import { withResiduals } from "./residuals.js";
 import { marksOf, results } from "./results.js";
 import { tableView } from "./table-view.js";
-
-// No model of the field is stored, so only the accession's mean is removed. A single plot has no residual.
-function withResiduals(plots) {
-  const byAccession = groupBy(plots, (plot) => plot.accession);
-  return plots.map((plot) => {
-    const values = byAccession.get(plot.accession).map((one) => one.value);
-    return { ...plot, residual: values.length > 1 ? Number((plot.value - meanOf(values)).toPrecision(4)) : null };
-  });
-}
 
 function fieldOf(trial, trait, measured, fitted, suspects) {
   const runId = fitted.find((plot) => results.get(plot.run_id).trait === trait)?.run_id;
@@ -28,11 +20,11 @@ function fieldOf(trial, trait, measured, fitted, suspects) {
     outliers.get(plot.accession)?.some((row) => Number(row.value.toPrecision(4)) === plot.value) ?? false;
   const rows = plots.map((plot) => ({ ...plot, run_id: null, isFlagged: isFlagged(plot) }));
   const [maps, residuals] = [fieldMaps(rows), residualChart(rows)];
-  const table = tableOf(rows, ["accession", "rep", "row", "col", "value", "trend", "corrected", "residual"]);
+  const table = tableOf(rows, ["accession", "rep", "block", "row", "col", "value", "trend", "corrected", "residual"]);
   const unfitted = [
-    "A residual is the plot's value less its accession's mean in this trial, so it includes any trend in the field. ",
+    "Residuals are from a least-squares fit of accessions, replicates and blocks, so they include other trends in the field. ",
     code("warehouse run spatial"),
-    " fits that trend.",
+    " fits those.",
   ];
   return [
     !maps.length && none("The field cannot be drawn, as the plots have no rows and columns of their own."),
@@ -83,14 +75,14 @@ export async function trialPage(trial, wanted) {
       ),
     ),
     card(
-      "Field and residuals",
-      ...(first ? [choice, field] : [omission("plots") ?? none("No plot has a numeric value.")]),
-    ),
-    card(
       "Heritability and precision",
       view(rated, RATING_COLUMNS, tables[1], "ratings") ??
         omission("ratings") ??
         none(code("warehouse run anova"), " has not rated this trial."),
+    ),
+    card(
+      "Field and residuals",
+      ...(first ? [choice, field] : [omission("plots") ?? none("No plot has a numeric value.")]),
     ),
     card(
       "Suspect values",

@@ -4,6 +4,7 @@ import { button, make } from "./dom.js";
 import { whole } from "./format.js";
 
 const PAGE_SIZES = [10, 50, 500];
+const MAX_UNPAGED = 15;
 
 // `draw` gets the rows of a page. Call `show` with all rows, and with a remark on them if there is one.
 export function pager(draw) {
@@ -20,12 +21,13 @@ export function pager(draw) {
 
   function turnTo(first) {
     start = first;
-    const shown = rows.slice(start, start + size);
+    const isWhole = rows.length <= Math.max(MAX_UNPAGED, size);
+    const shown = isWhole ? rows : rows.slice(start, start + size);
     const range = `Rows ${whole(start + 1)}–${whole(start + shown.length)} of ${whole(rows.length)}`;
     place.textContent = `${shown.length ? range : "No row matches"}${remark}`;
     previous.disabled = start === 0;
-    next.disabled = start + size >= rows.length;
-    element.hidden = shown.length > 0 && rows.length <= PAGE_SIZES[0] && !remark;
+    next.disabled = isWhole || start + size >= rows.length;
+    element.hidden = shown.length > 0 && rows.length <= MAX_UNPAGED && !remark;
     draw(shown);
   }
 
@@ -34,5 +36,5 @@ export function pager(draw) {
     turnTo(0);
   }
 
-  return { element, show, redraw: () => turnTo(start) };
+  return { element, show };
 }

@@ -1,7 +1,7 @@
 // The stored results by run, and the marks that follow their values: stale, and warnings.
 
 import { part, rowsOf } from "./data.js";
-import { badge, make } from "./dom.js";
+import { badge, make, quiet } from "./dom.js";
 import { counted } from "./format.js";
 
 export const results = new Map();
@@ -23,10 +23,15 @@ export function marksOf(runId, isStale = false) {
   return [...marks, " ", Object.assign(link, { className: "badge warning", title: result.warnings.join("\n") })];
 }
 
-export const warningsOf = (runId) =>
-  (results.get(runId)?.warnings ?? []).map((text) =>
-    make("p", { className: "notice warning" }, text.replaceAll("`", "")),
-  );
+// A result's warnings, and then its notes on what it covers.
+export function notesOf(runId) {
+  const { warnings, scope } = results.get(runId);
+  const plain = (text) => text.replaceAll("`", "");
+  return [
+    ...warnings.map((text) => make("p", { className: "notice warning" }, plain(text))),
+    scope && quiet(plain(scope)),
+  ];
+}
 
 // The marks as text, for a download.
 export function caveatsOf(runId) {

@@ -75,10 +75,16 @@ export async function navigate() {
 
 export function startRouter() {
   history.scrollRestoration = "manual";
-  addEventListener("popstate", navigate); // unlike hashchange, also for a link to the present address
+  addEventListener("popstate", navigate);
   for (const type of ["scroll", "focusin", "click"]) addEventListener(type, remember, { passive: true, capture: true });
   document.addEventListener("click", (event) => {
     const opened = event.target.closest("details[id]:not([open]) > summary")?.parentElement;
     if (opened) history.replaceState(history.state, "", `#${opened.id}`);
+    // For a link to the present address, Firefox clears history.state but fires no event.
+    if (event.target.closest("a")?.href === location.href) {
+      event.preventDefault();
+      history.replaceState(null, "");
+      navigate();
+    }
   });
 }

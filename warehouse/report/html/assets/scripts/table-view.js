@@ -33,10 +33,12 @@ function cellOf(tag, data, column, index) {
 function download(name, data, order) {
   const columns = data.columns.filter((column) => column.name !== "run_id");
   const runs = valuesOf(data, "run_id");
-  const warnings = Array.from({ length: data.length }, (_, i) =>
-    results.get(runs[i] ?? data.runId)?.warnings.join(" "),
-  );
-  if (warnings.some(Boolean)) columns.push({ name: "warnings", values: warnings });
+  const sources = Array.from({ length: data.length }, (_, i) => results.get(runs[i] ?? data.runId));
+  const notes = [
+    { name: "warnings", values: sources.map((result) => result?.warnings.join(" ")) },
+    { name: "result_scope", values: sources.map((result) => result?.scope) },
+  ];
+  columns.push(...notes.filter(({ values }) => values.some(Boolean)));
   const rows = order.map((index) => columns.map((column) => column.values[index]));
   const extent = order.length < data.total ? `-${order.length}-of-${data.total}-rows` : "";
   saveCsv(name + extent, [columns.map((column) => column.name), ...rows]);
