@@ -1,14 +1,16 @@
 """A small study with awkward names and a planted locus, its report, and a browser that watches the page."""
 
 import csv
+import functools
 import shutil
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from filelock import FileLock
 
 from tests.reference_files import write_reference
-from tests.support import Notes, folder_state, unavailable, write
+from tests.support import Notes, folder_state, write
 from warehouse import Warehouse
 from warehouse.report.html import figures
 
@@ -17,7 +19,6 @@ TRAIT = "<i>rot</i>"
 PLANTED = "v10"
 CHECK = "S020"
 OUTLIER = 9  # the index of the accession with one height that is too great
-LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="package")
@@ -55,8 +56,11 @@ def study(new_warehouse):
         wh.run(analysis, trait=TRAIT, plots=False)
     for analysis in ("describe", "locus", "predict"):
         wh.run(analysis, trait="height", plots=False)
-    wh.run("advance", check=[CHECK], keep=5, plots=False)
-    wh.run("kinship", plots=False)
+    wh.run("spatial", trait="height", plots=False)
+    wh.run("advance", check=[CHECK], weight={TRAIT: -1, "height": 2}, plots=False)
+    wh.merits_by_height = dict(wh.sql("select accession, merit from advancement").rows())
+    wh.run("advance", check=[CHECK], keep=5, weight={TRAIT: -1, "height": 0.05}, plots=False)
+    wh.run("duplicates", min_snps=10, plots=False)
     wh.planted = dict(
         zip(names, ([planted[3 + int(a)] for a in c.split("/")] for c in planted[9:]), strict=True)
     )
@@ -90,53 +94,40 @@ def cramped(study, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """Playwright takes over Ctrl-C for as long as it runs, so it must end before other tests."""
-    if not (program := shutil.which("chromium")):
-        unavailable("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+def empty(new_warehouse):
+    wh = new_warehouse()
+    wh.report()
+    return wh
 
 
 @pytest.fixture(scope="module")
-def watched(browser):
-    page, faults = (
-        browser.new_page(viewport=LAPTOP, offline=True, permissions=["clipboard-read", "clipboard-write"]),
-        [],
-    )
-    page.set_default_timeout(60_000)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda asked: is_local(asked) or faults.append(asked.url))
-    return page, faults
+def tab_of(tmp_path_factory):
+    """A function that gives the one tab of a browser, which it starts on the first call."""
+    from tests.report.html.browser import Page
+
+    with ExitStack() as stack:
+
+        @functools.cache
+        def start(browser):
+            page = Page(browser, tmp_path_factory.mktemp(browser))
+            stack.callback(page.driver.quit)
+            return page
+
+        yield start
 
 
-def is_local(request):
-    is_page = request.is_navigation_request() and request.url.startswith("file:")
-    return is_page or request.url.startswith(("data:", "blob:"))
-
-
-def settled(page):
-    """Wait until the page shows what its address names."""
-    page.wait_for_function(
-        "() => { const { state, shown } = document.documentElement.dataset; "
-        "return state && shown && shown === history.state; }"
-    )
-    return page
+@pytest.fixture(
+    scope="module", params=["chromium-laptop", "chromium-phone", "firefox-laptop", "firefox-phone"]
+)
+def screen(request, tab_of):
+    browser, size = request.param.split("-")
+    tab_of(browser).resize(size)
+    return tab_of(browser)
 
 
 @pytest.fixture
-def visit(watched):
-    """A function that opens a warehouse's report. Any request or console message fails the test."""
-    page, faults = watched
-
-    def go(wh, fragment="summary", size=LAPTOP):
-        page.set_viewport_size(size)
-        page.goto(f"{(wh.path / 'report.html').as_uri()}#{fragment}")
-        return settled(page)
-
-    faults.clear()
-    yield go
-    assert not faults
+def page(screen):
+    """Tests share a loaded report, since loading is slow. Any request or console message fails the test."""
+    screen.faults.clear()
+    yield screen
+    assert not screen.faults

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,9 @@ from warehouse.analytics import CATALOGUE, declaration_of, find_analysis
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import UsageError
 from warehouse.report.html import accessions, changes, comparison, figures, loci, rankings, result_tables
+from warehouse.report.html.decisions import Decisions
 from warehouse.report.html.results import Result, one_per_trait
-from warehouse.report.html.tables import Table
+from warehouse.report.html.tables import Table, within_total
 from warehouse.runs.records import is_outdated, title_of
 from warehouse.runs.runner import Runner
 
@@ -88,6 +90,13 @@ def test_the_workbook_keeps_names_as_text_and_numbers_whole(study):
         assert not any(b"<f>" in file.read(name) for name in file.namelist())
 
 
+def test_the_workbook_marks_stale_values(cramped):
+    book = CalamineWorkbook.from_path(cramped.path / "report.xlsx")
+    headings = book.get_sheet_by_name("BLUPs", load_merged_cells=False).to_python()[0]
+    assert headings == ["accession", f"BLUP {TRAIT} (stale)", "BLUP height", "is_check"]
+    assert "as stale" in cramped.notes.text
+
+
 def test_a_full_page_cuts_tables_and_says_so_without_writing_or_locking(cramped):
     changed = dict(folder_state(cramped.path).items() - cramped.before.items())
     assert changed.keys() == {"report.html", "report.xlsx"}
@@ -139,8 +148,8 @@ def test_relatives_are_by_markers_alone():
         item.run_id: {"distances": Table("", pl.DataFrame({"accession": "a", **item.run.options}))}
         for item in results
     }
-    assert accessions._relatives(results, tables).rows["metric"].to_list() == ["ibs"]
-    assert accessions._relatives(results[:2], tables).rows.is_empty()
+    assert accessions._relatives(None, results, tables).rows["metric"].to_list() == ["ibs"]
+    assert accessions._relatives(None, results[:2], tables).rows.is_empty()
 
 
 def test_a_named_result_neither_ranks_before_an_unnamed_one_nor_counts_twice():
@@ -178,6 +187,27 @@ def test_newcomers_move_no_accession():
     )
     assert overall.rows["n_accessions", "n_added", "rank_correlation"].row(0) == pytest.approx((3, 1, 0.5))
     assert moves.rows["accession", "places_gained"].rows() == [("c", 1), ("b", -1)]
+
+
+def test_only_candidates_of_both_results_can_change_their_decision():
+    def decided(**by_name):
+        return pl.DataFrame(
+            {"accession": list(by_name), "decision": list(by_name.values()), "reason": "", "run_id": 1}
+        )
+
+    table = changes.compare_decisions(
+        decided(new="advance", a="advance", b="drop"), decided(a="retest", b="drop")
+    )
+    assert table.rows["accession", "decision_before", "decision_now"].rows() == [("a", "retest", "advance")]
+
+
+def test_the_blups_behind_fresh_decisions_rank_their_traits_and_weight_orders_the_traits():
+    results = [result(1, "blup", "dm"), result(2, "blup", "yield"), result(3, "blup", "yield", "check=A")]
+    values = pl.DataFrame({"run_id": [1, 2, 3], "accession": "a", "value": 1.0, "trial_group": None})
+    fresh = Decisions(result(4, "advance"), None, None, {"dm": 1, "yield": -2}, [], {"yield": "check=A"})
+    stale = replace(fresh, result=replace(fresh.result, reasons=["changed"]))
+    found = [rankings.rank_traits(results, values, decided) for decided in (fresh, stale)]
+    assert [[item.result.run_id for item in ranked] for ranked in found] == [[3, 1], [2, 1]]
 
 
 def test_a_locus_whose_lead_moves_is_neither_gained_nor_lost(monkeypatch):
@@ -248,6 +278,15 @@ def test_a_part_that_is_too_large_loses_whole_groups_and_names_them():
     table = Table("", rows).within(7000, "trait", "trait")
     assert len(table.packed) <= 7000 and table.rows.equals(rows.head(1000))
     assert table.left_out.endswith("2 traits: c, d.")
+
+
+def test_parts_that_are_too_large_together_shrink_but_for_the_spared_one():
+    rows = pl.DataFrame({"key": np.repeat(range(20), 500), "value": np.random.default_rng(0).random(10_000)})
+    parts = {name: Table("", rows).within(10**6, "key", "key") for name in ("a", "b", "spared")}
+    limit = 2 * len(parts["a"].packed)
+    shrunk = within_total(parts, limit, "spared")
+    assert 0.9 * limit < sum(len(part.packed) for part in shrunk.values()) <= limit
+    assert [bool(part.left_out) for part in shrunk.values()] == [True, True, False]
 
 
 def test_a_thinned_scan_keeps_its_peaks():
