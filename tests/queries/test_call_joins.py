@@ -1,6 +1,7 @@
 """Joins to `genotype_calls` choose their rows before the calls are unpacked, and give the same result."""
 
 import json
+import re
 import sys
 from collections import Counter
 
@@ -11,8 +12,12 @@ from benchmarks.queries import explained, most_rows, read_queries
 from tests.queries.panel import DOSAGES
 from tests.support import peer
 from warehouse import DataError
+from warehouse.execution.progress import Listener
+from warehouse.queries import read_views
 from warehouse.store import readonly
 from warehouse.store.call_joins.statements import quicker_form
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 # Prints the planner's estimate of the rows of each view that is named.
 ESTIMATES = """
@@ -109,8 +114,54 @@ def test_a_sample_name_may_mean_another_accession_in_another_dataset():
         assert connection.sql(quicker(connection, query)).fetchall() == [("old", "A")]
 
 
-def test_a_subquery_that_filters_at_random_is_left_in_place(client):
-    query = "from genotype_calls as calls where exists (select 1 where calls.pos > 0 and random() < 0.5)"
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "where exists (select 1 where calls.pos > 0 and random() < 0.5)",
+        "where 1 = (select n from snps where n < calls.pos order by random() limit 1)",
+        "where exists (select 1 from (from snps where n < calls.pos) using sample 50%)",
+        "join snps using (variant) where coin(pos)",
+        "join snps using (variant) where pos.coin()",
+        'where exists (from "some snps" s where s.variant = calls.variant)',
+        "where exists (from query_table('sampled') s where s.variant = calls.variant)",
+    ],
+)
+def test_a_query_that_draws_at_random_runs_as_written(client, rest):
+    client.execute(
+        "create or replace temp macro draw() as RANDOM();"
+        "create or replace temp macro coin(x) as draw() < 0.5;"
+        'create or replace temp view "some snps" as from snps where coin(n);'
+        "create or replace temp view sampled as from snps using sample 2"
+    )
+    query = f"from genotype_calls as calls {rest}"
+    assert quicker(client, query) == query
+
+
+def test_users_views_are_looked_through(scanned_panel, copy_of):
+    wh = copy_of(scanned_panel)
+    (wh.path / "views").mkdir(exist_ok=True)
+    (wh.path / "views/plain.sql").write_text("select 'A001' as accession")
+    (wh.path / "views/genes.sql").write_text("from plain where random() < 2")
+    (wh.path / "views/nested.sql").write_text("from own.genes")
+    with reading(read_project(wh.path), Listener()) as connection:
+        for view, is_rewritten in {"plain": True, "nested": False}.items():
+            query = f"select random() from genotype_calls join {view} using (accession) order by random()"
+            assert (quicker(connection, query) != query) == is_rewritten
+
+
+def test_no_built_in_view_draws_at_random(client):
+    query = "select distinct function_name from duckdb_functions() where stability = 'VOLATILE'"
+    volatile = {name for (name,) in client.execute(query).fetchall()} - {"error"}
+    text = " ".join(view.sql for view in read_views()).lower()
+    assert not volatile & set(re.findall(r"(\w+)\(", text))
+    assert not re.search("tablesample|using sample", text)
+
+
+def test_a_part_of_a_pivot_does_not_take_a_cte_for_a_view(client):
+    query = (
+        "with gwas_leads as (select 'm3' as variant) "
+        "pivot (from genotype_calls join gwas_leads using (variant)) on variant using max(dosage)"
+    )
     assert quicker(client, query) == query
 
 
@@ -132,9 +183,24 @@ def test_the_shell_rewrites_queries_and_still_reports_errors(scanned_panel):
         scanned_panel.sql(query.format("dosge"))
 
 
-def test_a_client_filters_by_id_before_it_unpacks(client):
-    query = explained(read_queries()["leads by id"])
-    assert most_rows(client.execute(query).fetchall()) < DOSAGES.size / 10
+def test_a_client_chooses_variants_before_it_unpacks(client):
+    names = [
+        "by id",
+        "by name",
+        "by dataset and name",
+        "by position",
+        "with every column",
+        "by IN",
+        "by EXISTS",
+    ]
+    names = [f"leads {name}" for name in names] + [
+        "significant SNPs",
+        "the calls of a gene",
+        "leads by country",
+        "a list at the leads",
+    ]
+    rows = {name: most_rows(client.execute(explained(read_queries()[name])).fetchall()) for name in names}
+    assert {name: n for name, n in rows.items() if n > DOSAGES.size / 10} == {}
 
 
 @pytest.mark.parametrize("python", [sys.executable, "duckdb1/bin/python"], ids=["current", "1.1"])

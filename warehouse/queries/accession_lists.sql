@@ -18,10 +18,10 @@ made as (
     where runs.is_current
 ),
 
+-- Each CTE is read once. DuckDB would otherwise materialize it, and then reorder no join to this view.
 combined as (
-    select * from saved
-    union all
-    select * from made where list not in (select list from saved)
+    select * from (select * from saved union all select * from made)
+    qualify run_id is null or not bool_or(run_id is null) over (partition by list)
 )
 
 select distinct combined.list, coalesce(synonyms.accession, combined.accession) as accession, origin, made_at, run_id

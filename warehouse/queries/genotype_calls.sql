@@ -118,5 +118,21 @@ select
 from masked;
 
 create or replace view genotype_calls as
-with all_variants as (from stored.variants), all_samples as (from stored.named_samples)
-select * from stored.unpack_calls('all_variants', 'all_samples');
+with all_variants as (from stored.variants), all_samples as (from stored.named_samples),
+
+unpacked as (
+    select * from stored.unpack_calls('all_variants', 'all_samples')
+),
+
+-- These columns come from above the unpacking, so DuckDB 2 can join on them first. It then passes the ids of
+-- the variants down to the file of calls. DuckDB 1 passes only their range, and would lose its literal filters.
+named as (
+    select unpacked.* replace (
+        datasets.dataset as dataset, variants.variant as variant, variants.chrom as chrom, variants.pos as pos
+    )
+    from unpacked
+    inner join stored.variants on unpacked.variant_id = variants.variant_id
+    inner join stored.datasets on variants.load_id = datasets.load_id
+)
+
+select * from query_table(case when version() like 'v1.%' then 'unpacked' else 'named' end);

@@ -16,12 +16,12 @@ listed as (
 
 spans as (
     select
-        trial_name,
-        count(distinct coalesce(location, '')) > 1 as by_location,
-        count(distinct coalesce(year, -1)) > 1 as by_year,
-        count(distinct coalesce(season, '')) > 1 as by_season
+        *,
+        min(coalesce(location, '')) over namesakes < max(coalesce(location, '')) over namesakes as by_location,
+        min(coalesce(year, -1)) over namesakes < max(coalesce(year, -1)) over namesakes as by_year,
+        min(coalesce(season, '')) over namesakes < max(coalesce(season, '')) over namesakes as by_season
     from listed
-    group by trial_name
+    window namesakes as (partition by trial_name)
 )
 
 select
@@ -32,5 +32,4 @@ select
         case when by_season then season end
     ), '') || ')', '') as trial,
     trial_name, year, season, location, marks_checks
-from listed
-inner join spans using (trial_name);
+from spans;

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from warehouse.store.call_joins import syntax
 from warehouse.store.call_joins.syntax import Node
 
-VOLATILE_FUNCTIONS = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 NULL_SAFE_COMPARISONS = ("COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM")
 
 
@@ -61,7 +60,7 @@ class Joined:
         nodes = list(syntax.descendants(expression))
         columns = {id(node): self.resolve(node) for node in nodes if node.get("class") == "COLUMN_REF"}
         resolved = {key: found for key, found in columns.items() if found and found[0] not in self.nullable}
-        if len(resolved) < len(columns) or has_subquery(expression) or not is_repeatable(expression):
+        if len(resolved) < len(columns) or has_subquery(expression) or not is_portable(expression):
             return
 
         def qualified(node: Node) -> Node | None:
@@ -77,10 +76,10 @@ def has_subquery(expression: Node | None) -> bool:
     return any(node.get("class") == "SUBQUERY" for node in syntax.descendants(expression))
 
 
-def is_repeatable(expression: Node) -> bool:
+def is_portable(expression: Node) -> bool:
+    """Return whether an expression names its columns, and so means the same in another FROM clause."""
     return not any(
-        node.get("function_name") in VOLATILE_FUNCTIONS
-        or node.get("class") in ("STAR", "LAMBDA", "POSITIONAL_REFERENCE")
+        node.get("class") in ("STAR", "LAMBDA", "POSITIONAL_REFERENCE")
         for node in syntax.descendants(expression, skipping="subquery")
     )
 

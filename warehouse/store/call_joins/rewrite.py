@@ -2,7 +2,7 @@
 
 The joins stay in the query, so the choice needs only to include every row that they keep. A table that helps
 to choose becomes a materialized CTE, and a condition with a subquery is moved rather than copied. Each is
-thus evaluated once, which matters for a random sample, or for a LIMIT among ties.
+thus evaluated once, which matters for a LIMIT among ties.
 """
 
 import itertools
@@ -15,7 +15,6 @@ import duckdb
 
 from warehouse.store.call_joins import syntax
 from warehouse.store.call_joins.conditions import (
-    VOLATILE_FUNCTIONS,
     Condition,
     Joined,
     Table,
@@ -23,8 +22,9 @@ from warehouse.store.call_joins.conditions import (
     conditions_on,
     from_items,
     has_subquery,
-    is_repeatable,
+    is_portable,
 )
+from warehouse.store.call_joins.determinism import is_deterministic
 from warehouse.store.call_joins.syntax import Node
 from warehouse.store.catalog import Connection, identifier
 
@@ -62,7 +62,11 @@ def rewritten(connection: Connection, sql: str) -> str | None:
     if not query or any(str(node.get("key")).lower() == VIEW for node in syntax.descendants(query)):
         return None  # The name may be that of a CTE.
     selects = [(node, scopes) for node, scopes in _selects(query, []) if _may_gain(node)]
-    if not selects or not syntax.survives_printing(connection, query):
+    if (
+        not selects
+        or not is_deterministic(connection, query)
+        or not syntax.survives_printing(connection, query)
+    ):
         return None
     rewriter = _Rewriter(connection, query)
     for select, scopes in selects:
@@ -150,10 +154,7 @@ def _can_move(condition: Node, calls: Table, axis: Axis, joined: Joined) -> bool
     ]
     used = {joined.resolve(node) for node in outside + inside if node.get("class") == "COLUMN_REF"}
     is_on_axis = bool(used) and used <= {(calls, name) for name in axis.columns}
-    # A subquery that filters at random may be meant for each call. One that only shuffles its rows is not.
-    calls_made = (node.get("function_name") for node in syntax.descendants(condition, skipping="modifiers"))
-    is_movable = is_repeatable(condition) and VOLATILE_FUNCTIONS.isdisjoint(calls_made)
-    return is_on_axis and has_subquery(condition) and is_movable
+    return is_on_axis and has_subquery(condition) and is_portable(condition)
 
 
 class _Rewriter:

@@ -12,8 +12,8 @@ def quicker_form(connection: Connection, sql: str, tokens: list[tuple[int, str]]
     words = [word.strip('"') for _, word in tokens]
     if syntax.parse(connection, sql):
         return rewritten(connection, sql) or sql
-    # A part of a statement would number its parameters anew, and would not know of a CTE named like the view.
-    if "?" in words or any(words[index : index + 3] == [VIEW, "as", "("] for index in range(len(words))):
+    # A part of a statement would number its parameters anew.
+    if "?" in words:
         return sql
     parts, done = [], 0
     for index, (start, word) in enumerate(tokens):
@@ -24,6 +24,8 @@ def quicker_form(connection: Connection, sql: str, tokens: list[tuple[int, str]]
             if VIEW in sql[start:end].lower() and (quicker := rewritten(connection, sql[start:end])):
                 parts += [sql[done:start], quicker]
                 done = end
+        if start >= done and word == "with":
+            break  # A later part would take a CTE for the view of its name.
     return "".join([*parts, sql[done:]])
 
 
