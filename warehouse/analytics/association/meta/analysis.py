@@ -1,6 +1,6 @@
 """Combines the scans of a trait's environments, or those of several --gwas-name, SNP by SNP."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -20,6 +20,7 @@ from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Reader, Result, ResultOf
 from warehouse.stats.general import p_values
+from warehouse.stats.scan.codings import FACTORS
 from warehouse.stats.scan.meta import chi2_inflation, combine
 
 SPREAD_RATIO = 5  # between the standard deviations of phenotypes, above which their units may differ
@@ -121,9 +122,15 @@ def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: l
         problem = f"{trait} has {count(len(scans), 'scan')} to combine, and needs {options.min_scans}."
         fix = "Load more environments, lower --min-accessions, or name scans by repeating --gwas-name."
         raise DataError(" ".join([problem, *map(str, notes)]), fix=fix)
-    codings, kinds = (sorted({scan.summary[key] for scan in scans}) for key in ("coding", "phenotype"))
+    codings, kinds = sorted({scan.coding for scan in scans}), {scan.summary["phenotype"] for scan in scans}
     if len(codings) > 1:
         raise DataError(f"The scans differ in coding: {listing(codings)}.", fix="Scan with one --coding.")
+    if codings[0] in FACTORS:
+        problem = f"Scans with --coding {codings[0]} have no single effect to combine."
+        raise DataError(problem, fix="Scan with a coding that has one, such as additive or simplex-alt.")
+    if any(scan.summary["coding"] == "auto" for scan in scans):
+        text = "Combined the additive tests. For another gene action, scan with its --coding first."
+        notes.append(info("additive_tests", text))
     if "blup" in kinds:
         text = "Each scan's BLUPs are shrunk by a different amount, which Q reports as heterogeneity."
         notes.append(warning("blups_combined", text))
@@ -137,6 +144,9 @@ def _check_alike(options: Options, trait: str, scans: list[StoredScan], notes: l
 
 
 def _effects(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
+    scan = replace(
+        scan, results=scan.results.with_columns(z_score=pl.coalesce("additive_z_score", "z_score"))
+    )
     rows = stored.aligned(scan, variants).drop_nulls("effect").filter(pl.col("se") > 0)
     columns = ("home_id", "n_called", "effect_allele_frequency", "effect", "se", "z_score")
     return rows.select(*columns, scan=pl.lit(scan.label))

@@ -34,11 +34,13 @@ class _ScanTests:
     """One scan's conditional tests of the candidate SNPs, with signs aligned to the combined alleles."""
 
     def __init__(self, scan: FollowedScan, home_ids: pl.Series, variants: pl.DataFrame) -> None:
+        if scan.method.coding == "auto":  # its additive tests are combined
+            scan = replace(scan, summary=scan.summary | {"coding": "additive"})
         panel = scan.panel()
         in_panel = panel.snps.select("variant_id").with_row_index("row").join(variants, "variant_id")
         found = home_ids.to_frame("home_id").with_row_index("place").join(in_panel, "home_id").sort("place")
         self.size, self.places = len(home_ids), found["place"].to_numpy()
-        is_directed = scan.method.coding == "additive"
+        is_directed = scan.method.coding in ("additive", "diplo-additive")
         self.signs = np.where(found["is_swapped"].to_numpy() & is_directed, -1, 1)
         self.candidates = None
         if len(found):

@@ -16,6 +16,7 @@ from warehouse.errors import DataError, UsageError, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Needs, Read, Reader, Result, ResultOf
+from warehouse.stats.scan.codings import FACTORS
 
 MAX_LOOKUPS = 20_000
 MIN_R = 0.3  # correlation between a lead and a nearby SNP, for their directions to be compared
@@ -82,7 +83,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
     if sharing := [f"{scan.label} ({n:,})" for scan, n in zip(others, shared[1:], strict=True) if n]:
         text = f"Accessions of {first.label} are also in {listing(sharing, 3)}, where a false hit can repeat."
         notes.append(warning("shared_accessions", f"{text} Agreement there is not independent replication."))
-    if recoded := [scan.label for scan in others if scan.summary["coding"] != first.summary["coding"]]:
+    if recoded := [scan.label for scan in others if scan.coding != first.coding]:
         problem = f"The coding of {listing(recoded)} differs from that of {first.label}."
         raise DataError(problem, fix="Scan with one --coding.")
     rows = [
@@ -121,7 +122,8 @@ def _look_up(
         test = same.row(0, named=True)
         row |= {key: test[key] for key in ("effect", "se", "p_value", "effect_allele_frequency")}
         row["adjusted_p"] = min(1.0, test["p_value"] * n_hits)
-        row["is_same_direction"] = test["z_score"] * hit["z_score"] > 0
+        if not {test["coding"], hit["coding"]} & set(FACTORS):  # a factor has no direction
+            row["is_same_direction"] = test["z_score"] * hit["z_score"] > 0
     near = results.clear()
     if hit["pos"] is not None and not BIN.fullmatch(hit["chrom"]):
         distance = (pl.col("pos") - hit["pos"]).abs()
@@ -132,7 +134,8 @@ def _look_up(
         row |= {f"best_{key}": best[key] for key in ("variant", "pos", "p_value")}
         row["best_adjusted_p"] = min(1.0, best["p_value"] * len(near) * n_hits)
         row["best_r"] = r = _linkage(hit["variant_id"], best["home_id"], variants, found, scan)
-        if r and abs(r) >= MIN_R and best["z_score"] is not None and scan.summary["coding"] == "additive":
+        is_directed = scan.coding == "additive" and not {best["coding"], hit["coding"]} & set(FACTORS)
+        if r and abs(r) >= MIN_R and best["z_score"] is not None and is_directed:
             row["is_best_same_direction"] = r * best["z_score"] * hit["z_score"] > 0
     return row | {"verdict": _verdict(row, options.alpha)}
 
@@ -156,7 +159,7 @@ def _linkage(one: int, other: int, variants: pl.DataFrame, found: Scans, scan: S
 
 def _verdict(row: dict[str, Any], alpha: float) -> str:
     if "adjusted_p" in row and row["adjusted_p"] <= alpha:
-        return "replicated" if row["is_same_direction"] else "opposite"
+        return "replicated" if row.get("is_same_direction", True) else "opposite"
     if "best_adjusted_p" in row and row["best_adjusted_p"] <= alpha:
         return "nearby" if row.get("is_best_same_direction", True) else "opposite"
     return "not replicated" if "adjusted_p" in row or row["n_in_window"] else "untested"

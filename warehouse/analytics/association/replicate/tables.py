@@ -24,7 +24,9 @@ class Replication(OfVariant):
     se: Annotated[float, "Its standard error."]
     p_value: Annotated[float, "Its two-sided p-value."]
     adjusted_p: Annotated[float, "p_value × the number of hits, up to 1."]
-    is_same_direction: Annotated[bool, "Whether the z-scores of the two scans have the same sign."]
+    is_same_direction: Annotated[
+        bool, "Whether the z-scores of the two scans have the same sign; null for a general coding."
+    ]
     n_in_window: Annotated[int, "Number of SNPs that the other scan tested within --window-kb."]
     best_variant: Annotated[str, "The most significant of them, as named in its dataset."]
     best_pos: Annotated[int, "Its position."]

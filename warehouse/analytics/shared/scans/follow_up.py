@@ -66,15 +66,8 @@ class FollowedScan:
 
     @property
     def method(self) -> Method:
-        """The scan's method. `loco` is whether LOCO was used, not whether it was requested."""
-        options, loco = self.options, self.summary["loco"]
-        return Method(
-            mixed=options.model == "mixed",
-            loco=loco,
-            exact=options.exact,
-            pcs=options.pcs,
-            coding=options.coding,
-        )
+        """The method with the coding and LOCO that the scan used, and not those that were requested."""
+        return self.options.method(self.summary["coding"], loco=self.summary["loco"])
 
     def panel(self) -> Panel:
         """Return the scan's accessions and SNPs. This reads every call, so do not call it in `gather`."""

@@ -95,7 +95,7 @@ class Options(ScanOptions):
         "ALT gives the full effect, with duplex-ref two of REF, and so on. diplo- codings pool the "
         "heterozygotes. dominance tests heterozygotes with the additive effect fitted too, heterozygote "
         "without it; dominant and recessive refer to the ALT allele.",
-    ] = "additive"
+    ] = "auto"
     min_genotype_count: Annotated[
         int,
         "Accessions that a genotype class needs, for a coding other than additive. A rarer class is pooled "

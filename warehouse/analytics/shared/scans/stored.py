@@ -19,6 +19,8 @@ from warehouse.text.spelling import match_name
 
 Threshold = Literal["bonferroni", "fdr", "suggestive"]
 MAX_SCANS = 200
+SIGNS_AFTER_SWAP = {"dominance": 1.0, "heterozygote": 1.0}  # of an effect, where REF and ALT change places
+SIGNS_AFTER_SWAP |= dict.fromkeys(("auto", "additive", "diplo-additive", "general", "diplo-general"), -1.0)
 IS_HOME = pl.col("home_id") == pl.col("variant_id")
 
 
@@ -49,6 +51,11 @@ class StoredScan:
     @property
     def dataset(self) -> str:
         return str(self.summary["dataset"])
+
+    @property
+    def coding(self) -> str:
+        """The coding of its effects. They are additive where each SNP was tested under several."""
+        return "additive" if self.summary["coding"] == "auto" else str(self.summary["coding"])
 
     @property
     def label(self) -> str:
@@ -191,7 +198,7 @@ def aligned(scan: StoredScan, variants: pl.DataFrame) -> pl.DataFrame:
     A dominant or recessive effect of one allele is not that of the other, so it is null after a swap.
     """
     swapped, frequency = pl.col("is_swapped"), pl.col("effect_allele_frequency")
-    sign = {"additive": -1.0, "dominance": 1.0, "heterozygote": 1.0}.get(scan.summary["coding"])
+    sign = SIGNS_AFTER_SWAP.get(scan.summary["coding"])
     places = variants.select("variant_id", "chrom", "home_id", "is_swapped")
     rows = scan.results.drop("chrom").join(places, "variant_id", maintain_order="left")
     return rows.with_columns(
