@@ -1,5 +1,6 @@
 """The table macros, against independent counts and PLINK, and in DuckDB 1.1."""
 
+import dataclasses
 import itertools
 import json
 
@@ -13,6 +14,7 @@ from warehouse import Listener
 from warehouse.cli.line_editing import Editor
 from warehouse.genetics.chromosomes import match_chromosomes
 from warehouse.queries import read_macros
+from warehouse.store.manifest import read_manifest, write_manifest
 from warehouse.store.project import read_project
 from warehouse.store.session import reading
 from warehouse.store.views import macro_columns
@@ -34,6 +36,10 @@ e,d,a,
 open,,,e/OP
 loop1,loop2,,
 loop2,loop1,,
+three,,,W/X//Y
+also three,,,(W x X) x Y
+back,,,three*2/Z
+unclear,,,W/X/Y
 """
 
 
@@ -135,6 +141,19 @@ def test_r2_among_some_accessions(panel):
     [
         ("ancestors('e')", {"a": 1, "d": 1, "c": 2, "P1": 2, "P2": 2, "P3": 3}),
         ("ancestors('P1')", {}),
+        ("ancestors('back')", {"three": 1, "Z": 2, "Y": 2, "W": 3, "X": 3}),
+        ("ancestors('unclear')", {}),
+        ("descendants('W')", {"three": 2, "also three": 2, "back": 3}),
+        (
+            "relatives('three')",
+            {
+                "Y": "parent",
+                "back": "offspring",
+                "also three": "full sib",
+                "W": "grandparent",
+                "X": "grandparent",
+            },
+        ),
         ("ancestors('loop1')", {"loop2": 1}),
         ("descendants('old c')", {"d": 1, "e": 2, "open": 3}),
         (
@@ -150,6 +169,21 @@ def test_r2_among_some_accessions(panel):
 )
 def test_pedigrees(family, macro, expected):
     assert sorted(row[:2] for row in rows(family, f"from {macro}")) == sorted(expected.items())
+
+
+def test_pedigrees_follow_synonyms_undos_and_a_new_release(wh):
+    def ancestors():
+        return wh.sql("select accession from ancestors('line')")["accession"].to_list()
+
+    wh.load(write(wh.path / "p.csv", "accession,pedigree\nline,A/B//C\n"))
+    wh.load(write(wh.path / "s.csv", "synonym,accession\nA,Alpha\n"))
+    assert ancestors() == ["C", "Alpha", "B"]
+    wh.undo("last")
+    assert ancestors() == ["C", "A", "B"]
+    manifest = read_manifest(wh.path)
+    del manifest.tables["parent_links"]
+    write_manifest(wh.path, dataclasses.replace(manifest, definitions="earlier"))
+    assert ancestors() == ["C", "A", "B"]
 
 
 def test_relatives_by_markers(panel):

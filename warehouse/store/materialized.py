@@ -13,7 +13,7 @@ from warehouse.store.catalog import Connection, scan
 from warehouse.store.manifest import STORE, Manifest, StoredFile
 
 # A row of `loads` has no effect apart from the rows that its load adds to other tables.
-_UNRELATED = {"loads", "moves", "list_members"}.union(
+_UNRELATED = {"loads", "moves", "list_members", "parent_links"}.union(
     *(module.TABLES for module in (annotation, genes, genotypes, merges, runs))
 )
 PLOT_TABLES = TABLES.keys() - _UNRELATED  # what the materialized views and the derived traits depend on

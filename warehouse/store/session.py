@@ -15,7 +15,7 @@ from warehouse.execution.progress import Listener, listening
 from warehouse.execution.resources import capped
 from warehouse.notes import Note
 from warehouse.schema.settings import Filters
-from warehouse.store import catalog, own_views
+from warehouse.store import catalog, own_views, parent_links
 from warehouse.store.draft import Draft, has_current_catalog, has_current_own_views
 from warehouse.store.integrity import checking_reads
 from warehouse.store.interrupts import interruptible
@@ -41,6 +41,8 @@ def writing(project: Project, listener: Listener, *, holds_lock: bool = True) ->
     ):
         prepare_draft(draft, project.filters, listener)
         yield draft
+        if parent_links.may_differ(draft.base, draft.manifest):
+            parent_links.update_parent_links(draft)
         if draft.may_derive_traits:
             listener.report([note for note in derive_traits(draft) if note.is_caveat])
 
@@ -159,6 +161,8 @@ def prepare_draft(draft: Draft, filters: Filters, listener: Listener) -> None:
         from warehouse.store.migration import migrate
 
         migrate(draft)
+    if not has_current_catalog(draft.root, draft.base):  # An earlier release may have read them otherwise.
+        parent_links.update_parent_links(draft)
     listener.report(draft.warnings)
     before = draft.filters
     if filters != before:

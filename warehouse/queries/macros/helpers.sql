@@ -45,30 +45,8 @@ select unnest(stored.required(
 ), recursive := true)
 from (select list(_found) as items from _found);
 
--- One row per accession and known parent; a selfed accession has its parent twice. Without `female` and `male`,
--- the parents come from a pedigree that is a single cross, such as A/B or A x B.
-create or replace macro stored.parent_links() as table
-with _written as (
-    select
-        p.accession as offspring,
-        case
-            when coalesce(p.female, p.male) is not null then [p.female, p.male]
-            when not regexp_matches(p.pedigree, '(?i)[*(\[]|^\s*n/a\s*$')
-                then regexp_split_to_array(regexp_replace(trim(p.pedigree), '\s+', ' ', 'g'), ' ?[/×] ?| [xX] ')
-        end as names,
-        coalesce(p.female, p.male) is null as is_text
-    from main.passports as p
-),
-
-_named as (
-    select offspring, is_text, unnest(names) as name from _written where len(names) = 2 and not list_contains(names, '')
-)
-
-select offspring, coalesce(s.accession, name) as parent
-from _named
-left join main.synonyms as s on name = s.synonym
-where parent != offspring
-    and not (is_text and lower(name) in ('na', '?', '-', '0', 'op', 'open', 'unknown', 'none', 'null'));
+create or replace macro stored.is_unnamed_cross(wanted_name) as
+wanted_name in (select l.offspring from stored.parent_links as l where l.is_unnamed);
 
 -- One row with the main name of an accession, which may be known only as a parent.
 create or replace macro stored.accession_named(wanted) as table
@@ -83,7 +61,7 @@ _names as (
         select p.accession from stored.named_passports as p
         union all select s.accession from stored.named_samples as s
         union all select p.accession from stored.current_plots as p
-        union all select l.parent from stored.parent_links() as l
+        union all select l.parent from stored.parent_links as l
     ) as a
 )
 
@@ -98,7 +76,7 @@ with recursive _steps as materialized (
     select
         case when is_upward then offspring else parent end as near,
         case when is_upward then parent else offspring end as far
-    from stored.parent_links()
+    from stored.parent_links
 ),
 
 _reached (name, generation) as (
@@ -111,5 +89,5 @@ _reached (name, generation) as (
 select name as accession, min(generation) as generation
 from _reached
 group by name
-having min(generation) > 0
+having min(generation) > 0 and not stored.is_unnamed_cross(name)
 order by 2, 1;

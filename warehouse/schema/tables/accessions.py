@@ -29,8 +29,17 @@ class PassportValue(Loaded):
     value: Annotated[str, "The cell, as text."]
 
 
+class ParentLink:
+    """One row per offspring and known parent, by the passports and synonyms. A selfed one has two rows."""
+
+    offspring: Annotated[str, "An accession, under its main name, or an unnamed cross."]
+    parent: Annotated[str, "Its parent, which may also be an unnamed cross."]
+    is_unnamed: Annotated[bool, "Whether the offspring is an unnamed cross, such as A/B in A/B//C."]
+
+
 TABLES: dict[str, type] = {
     "synonyms": Synonym,
     "passport_entries": PassportEntry,
     "passport_values": PassportValue,
+    "parent_links": ParentLink,
 }

@@ -26,7 +26,7 @@ _self as materialized (
 ),
 
 _links as materialized (
-    select * from stored.parent_links()
+    select * from stored.parent_links
 ),
 
 _parents as (
@@ -81,5 +81,6 @@ select relative as accession, relation, kinship, metric
 from (select relative, arg_min(relation, closeness) as relation, min(closeness) as closeness from _family group by 1)
 full join _kinships using (relative)
 cross join _self
-where relative != main_name and (relation is not null or kinship >= (select _least from _asked))
+where relative != main_name and not stored.is_unnamed_cross(relative)
+    and (relation is not null or kinship >= (select _least from _asked))
 order by kinship desc nulls last, closeness, 2, 1;
