@@ -79,6 +79,14 @@ def _no_waiting_for_the_disk():
 
 
 @pytest.fixture(autouse=True, scope="session")
+def _no_language_model():
+    """Results are the same with and without the extra `proteins`. Its own tests lift this."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("warehouse.analytics.genes.protein.esm.PACKAGES", ("not_installed",))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def _no_worker_processes():
     """A worker would not see what tests patch. The tests of workers lift this."""
     with pytest.MonkeyPatch.context() as patch:

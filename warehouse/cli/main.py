@@ -125,14 +125,14 @@ def common(
 
 
 class HiddenPandas:
-    """An import hook that hides pandas until statsmodels or Dask is in use.
+    """An import hook that hides pandas until a library that may need it is in use.
 
     pandas is installed for statsmodels. pyarrow imports it only to check the type of its arguments, which
     would slow down every load of genotypes.
     """
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> None:
-        if name == "pandas" and not sys.modules.keys() & {"statsmodels", "dask"}:
+        if name == "pandas" and not sys.modules.keys() & {"statsmodels", "dask", "torch", "transformers"}:
             raise ModuleNotFoundError("The command line does not use pandas.", name=name)
 
 

@@ -56,7 +56,7 @@ def _run(
     # A dataset that a step has made may give an earlier step more to do.
     is_alone = manifest.commit == study.last_commit and manifest.last_load_id == draft.manifest.last_load_id
     is_complete = not stale and all(step.outcome != "failed" for step in done)
-    if is_alone and is_complete and not any(state.reads_file for state in states):
+    if is_alone and is_complete and not any(state.looks_outside for state in states):
         memo.remember([astuple(_repeated(step, study.fresh_details)) for step in done], manifest, study.plots)
     return done
 

@@ -1,7 +1,7 @@
 """The title and options in the record of a run."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from warehouse.analytics import find_analysis
@@ -28,6 +28,13 @@ def plot_limits(record: Mapping[str, Any]) -> list[str]:
 def is_outdated(record: Mapping[str, Any]) -> bool:
     """Return whether another revision made this result, so that the current text and plots do not fit it."""
     return bool(record["revision"] != find_analysis(record["analysis"]).revision)
+
+
+def fallback_checks(record: Mapping[str, Any]) -> list[Callable[[Any], str | None]]:
+    """Return a check for each optional thing that a result was made without. See `Analysis.fallbacks`."""
+    checks = find_analysis(record["analysis"]).fallbacks
+    notes = notes_from_json(record["note_records"] or "[]") if checks else []
+    return [checks[note.code] for note in notes if note.code in checks]
 
 
 def options_json(declared: Analysis, options: Any) -> str:

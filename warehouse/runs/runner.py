@@ -29,7 +29,14 @@ from warehouse.runs.options import (
     recorded_paths,
     resolve_options,
 )
-from warehouse.runs.records import Given, given_json, is_outdated, options_json, recorded_options
+from warehouse.runs.records import (
+    Given,
+    fallback_checks,
+    given_json,
+    is_outdated,
+    options_json,
+    recorded_options,
+)
 from warehouse.runs.threads import threads_for
 from warehouse.schema.analysis import Analysis, NewDataset, Read, Reader, Result, limited
 from warehouse.schema.input_keys import InputKey
@@ -333,6 +340,7 @@ class Runner:
             plan.reasons.append(_revision_reason(analysis))
         else:
             plan.reasons += [f"{key.describe()} changed" for key in plan.changed_inputs]
+            plan.reasons += filter(None, (check(options) for check in fallback_checks(record)))
             before, now = recorded_options(record), json.loads(options_json(declared, options))
             if changed := [name for name in now if now[name] != before[name]]:
                 plan.reasons.append(f"its options changed ({listing(changed)})")

@@ -23,7 +23,7 @@ class ResultState(NamedTuple):
     run_at: str
     reasons: list[str]  # why it is stale; none if it is fresh
     limits: list[str]  # sentences on the plots that it is limited to
-    reads_file: bool  # a file outside the store may change at any time
+    looks_outside: bool  # it depends on a file or on what is installed, which may change at any time
 
 
 def remembered_states(project: Project) -> list[ResultState] | None:
@@ -78,16 +78,17 @@ def check_results(
     memo = Memo(project, "results")
     checked = Runner(project, listener, connection, kept).results()
     states = [_state(*result) for result in checked]
-    if manifest and not any(state.reads_file for state in states):
+    if manifest and not any(state.looks_outside for state in states):
         memo.remember(states, manifest)
     return checked
 
 
 def _state(record: dict[str, Any], reasons: list[str]) -> ResultState:
-    from warehouse.runs.records import plot_limits, title_of
+    from warehouse.runs.records import fallback_checks, plot_limits, title_of
     from warehouse.schema.input_keys import InputKey
 
     names = title_of(record), record["analysis"], record["name"]
     run_at = f"{record['run_at']:%Y-%m-%d %H:%M}"
-    reads_file = any(InputKey.decode(key).view == "file" for key in json.loads(record["inputs"]))
-    return ResultState(*names, record["run_id"], run_at, reasons, plot_limits(record), reads_file)
+    looks_outside = any(InputKey.decode(key).view == "file" for key in json.loads(record["inputs"]))
+    looks_outside |= bool(fallback_checks(record))
+    return ResultState(*names, record["run_id"], run_at, reasons, plot_limits(record), looks_outside)

@@ -144,6 +144,8 @@ class Analysis:
     A joint analysis has a single result, whose trait is "".
     `implied` maps result names to the options that they imply. Such results are computed on demand.
     `defaults_from_data(options, given, read)` returns options that are recorded as if they had been given.
+    `fallbacks` maps the code of a note, which says that something optional was lacking, to a function of the
+    options. Once the thing is there, that returns the reason why a result with the note is stale.
     """
 
     options: type
@@ -156,3 +158,4 @@ class Analysis:
     is_joint: bool = False
     implied: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     defaults_from_data: Callable[[Any, Mapping[str, Any], Reader], Mapping[str, Any]] | None = None
+    fallbacks: Mapping[str, Callable[[Any], str | None]] = field(default_factory=dict)

@@ -62,13 +62,21 @@ def conservation(frequencies: Floats) -> Floats:
     return scores
 
 
-def log_profile(frequencies: Floats, half_bits: Floats) -> Floats:
+def blosum62() -> Floats:
+    """Return the substitution matrix, in half bits."""
+    from Bio.Align import substitution_matrices
+
+    matrix = substitution_matrices.load("BLOSUM62")
+    return np.array([[matrix[a][b] for b in AMINO_ACIDS] for a in AMINO_ACIDS])
+
+
+def log_profile(frequencies: Floats) -> Floats:
     """Return log2 of each amino acid's probability in each column, with pseudocounts as in PSI-BLAST.
 
     Observed frequencies have a weight equal to the mean number of distinct residues per column. Those
-    expected from the substitution matrix (in half bits, with a uniform background) have PSEUDOCOUNTS.
+    expected from BLOSUM62 (with a uniform background) have PSEUDOCOUNTS.
     """
-    odds = 2 ** (half_bits / 2)
+    odds = 2 ** (blosum62() / 2)
     shares = frequencies / frequencies.sum(axis=1, keepdims=True).clip(min=1e-300)
     expected = shares @ (odds / odds.sum(axis=1, keepdims=True))
     observed = (frequencies > 0).sum(axis=1).mean()

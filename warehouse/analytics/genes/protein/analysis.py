@@ -1,66 +1,96 @@
 """Finds a protein's membrane helices from its hydrophobicity, and scores its mutations against homologues.
 
 Helices come from a sliding window, not from TMHMM. Scores come from alignment columns, not from SIFT.
-Stability (ddg) and SIFT values are shown if they have been loaded.
+Changes of stability are predicted, and loaded ones (ddg) and SIFT values are shown beside them.
 """
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.genes.protein import mutations
+from warehouse.analytics.genes.protein import mutations, stability
+from warehouse.analytics.genes.protein.options import Options
 from warehouse.analytics.genes.protein.tables import TABLES
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.proteins import homologues
 from warehouse.analytics.shared.proteins.alignment import align
 from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
-from warehouse.analytics.shared.proteins.homologues import HomologueOptions, Proteins, Query
+from warehouse.analytics.shared.proteins.homologues import Proteins, Query
 from warehouse.errors import DataError, UsageError
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, Result
 from warehouse.stats.genes import alignments, membrane
 from warehouse.stats.genes.alignments import AMINO_ACIDS
+from warehouse.stats.genes.stability import Substitutions, substitutions_of
 
-Inputs = tuple[Proteins, pl.DataFrame]
 MIN_HOMOLOGUES = 3  # a column is scored only if this many homologues have a residue in it
 SIGNAL_REACH = 35  # a signal peptide's hydrophobic core ends within so many residues
 
 
-def gather(options: HomologueOptions, _: str, read: Reader) -> Inputs:
+class Inputs(NamedTuple):
+    proteins: Proteins
+    predictions: pl.DataFrame
+    esm_folder: Path | None
+
+
+def gather(options: Options, _: str, read: Reader) -> Inputs:
     if not options.subject:
         raise UsageError("No protein is named.", fix="Give --gene NAME, or --protein NAME for a loaded one.")
-    return homologues.read_proteins(options, read), read(Read("variant_predictions"))
+    proteins = homologues.read_proteins(options, read)
+    return Inputs(proteins, read(Read("variant_predictions")), stability.read_folder(options, read))
 
 
-def compute(options: HomologueOptions, _: str, inputs: Inputs) -> Result:
-    (proteins, predictions), notes = inputs, list[Note]()
-    query, gene = proteins.query, proteins.gene
+def compute(options: Options, _: str, inputs: Inputs) -> Result:
+    query, notes = inputs.proteins.query, list[Note]()
     assert query
     if not query.sequence:
         raise DataError(f"{query.name} begins with a stop.", fix="Check that the gene models fit the genome.")
-    changes = pl.DataFrame(schema=mutations.COLUMNS)
-    if gene:
-        check_reading_frame(gene, notes)
-        changes = mutations.observed_mutations(gene.cds, coding_calls(gene, options, notes))
+    changes = _mutations(query, options, inputs, notes)
     residues, helices = _membrane(query.sequence, notes)
-    columns, profile = _conservation(query, proteins.candidates, options, notes)
+    columns, frequencies = _conservation(query, inputs.proteins.candidates, options, notes)
     residues = residues.with_columns(**columns)
-    names = query.name, gene.transcript.gene if gene else query.name
-    ddg = mutations.loaded_scores(predictions, "ddg", query.sequence, notes, names)
-    sift = mutations.loaded_scores(predictions, "sift", query.sequence, notes, names)
-    changes = changes.join(ddg, "protein_change", "full", coalesce=True).join(sift, "protein_change", "left")
-    number = pl.col("protein_change").str.extract(r"(\d+)").cast(pl.Int64)
-    changes = changes.with_columns(position=number).filter(number <= len(query.sequence) + 1)
-    scores = pl.Series([_score(change, profile) for change in changes["protein_change"]], dtype=pl.Float64)
-    changes = changes.with_columns(profile_score=scores)
+    names = changes.filter(mutations.IS_SUBSTITUTION)["protein_change"].unique().sort()
+    substitutions = substitutions_of(names.to_list())
+    model = stability.language_model(options, inputs.esm_folder, notes) if len(names) else None
+    scores, record = stability.predict(substitutions, query.sequence, frequencies, model, notes)
+    scores = scores.with_columns(names, profile_score=_profile_scores(substitutions, frequencies))
+    changes = changes.join(scores, "protein_change", "left")
+    # An allele that changes the start codon makes no protein, whose stability could be predicted.
+    keeps_start = pl.col("variant").is_null() | ~pl.col("protein_change").str.contains("^M1[A-Z]$")
+    changes = changes.with_columns(pl.when(keeps_start).then(pl.col("predicted_ddg", "ddg_model")))
     changes = changes.join(residues.select("position", "helix", "conservation"), "position", "left")
     tables = {
         "protein_residues": residues,
         "protein_helices": helices,
         "protein_mutations": changes.sort("position", "protein_change", "variant"),
+        "protein_models": record if len(names) else record.clear(),
     }
     protein = pl.lit(query.name)
     return Result({name: rows.with_columns(protein=protein) for name, rows in tables.items()}, notes)
+
+
+def _mutations(query: Query, options: Options, inputs: Inputs, notes: list[Note]) -> pl.DataFrame:
+    """Return the changes that accessions carry, that --mutation names, or that have a loaded ΔΔG."""
+    mutations.check_requested(options.mutation, query)
+    changes, gene = pl.DataFrame(schema=mutations.COLUMNS), inputs.proteins.gene
+    if gene:
+        check_reading_frame(gene, notes)
+        changes = mutations.observed_mutations(gene.cds, coding_calls(gene, options, notes))
+    names = query.name, gene.transcript.gene if gene else query.name
+    ddg = mutations.loaded_scores(inputs.predictions, "ddg", query.sequence, notes, names)
+    sift = mutations.loaded_scores(inputs.predictions, "sift", query.sequence, notes, names)
+    requested = pl.Series("protein_change", options.mutation, pl.String)
+    for rows in (requested.to_frame(), ddg):
+        changes = changes.join(rows, "protein_change", "full", coalesce=True)
+    changes = changes.join(sift, "protein_change", "left").with_columns(
+        position=pl.col("protein_change").str.extract(r"(\d+)").cast(pl.Int64),
+        is_requested=pl.col("protein_change").is_in(requested.implode()),
+    )
+    return changes.filter(pl.col("position") <= len(query.sequence) + 1)
 
 
 def _membrane(protein: str, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -87,11 +117,9 @@ def _membrane(protein: str, notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFra
 
 
 def _conservation(
-    query: Query, candidates: pl.DataFrame | None, options: HomologueOptions, notes: list[Note]
+    query: Query, candidates: pl.DataFrame | None, options: Options, notes: list[Note]
 ) -> tuple[dict[str, pl.Series | pl.Expr], Floats]:
-    """Return columns of `protein_residues`, and the log profile, which is NaN where homologues are few."""
-    from Bio.Align import substitution_matrices
-
+    """Return columns of `protein_residues`, and the frequencies, which are 0 where homologues are few."""
     aligned, aligner = [query.sequence], None
     if candidates is None:
         notes.append(info("no_homologues", "To score conservation, name a protein set with --homologues."))
@@ -104,27 +132,26 @@ def _conservation(
             aligned, aligner = align([query.sequence, *others], notes, is_protein=True)
     codes = alignments.encode(aligned, AMINO_ACIDS)[:, np.array(list(aligned[0])) != "-"]
     present = (codes[1:] != alignments.UNKNOWN).sum(axis=0)
-    scores, profile = np.full(len(present), np.nan), np.full((len(present), len(AMINO_ACIDS)), np.nan)
+    frequencies = np.zeros((len(present), len(AMINO_ACIDS)))
     if (enough := present >= MIN_HOMOLOGUES).any():
-        blosum, frequencies = substitution_matrices.load("BLOSUM62"), alignments.column_frequencies(codes)
-        half_bits = np.array([[blosum[a][b] for b in AMINO_ACIDS] for a in AMINO_ACIDS])
-        scores[enough] = alignments.conservation(frequencies)[enough]
-        profile[enough] = alignments.log_profile(frequencies, half_bits)[enough]
+        frequencies[enough] = alignments.column_frequencies(codes)[enough]
+    scores = np.where(enough, alignments.conservation(frequencies), np.nan)
     columns: dict[str, pl.Series | pl.Expr] = {
         "n_homologues": pl.Series(present),
         "conservation": pl.Series(scores, nan_to_null=True),
         "aligner": pl.lit(aligner, pl.String),
     }
-    return columns, profile
+    return columns, frequencies
 
 
-def _score(change: str, profile: Floats) -> float | None:
-    match = mutations.SUBSTITUTION.fullmatch(change)
-    if not match or not {match[1], match[3]} <= set(AMINO_ACIDS):
-        return None
-    logs = profile[int(match[2]) - 1]
-    score = logs[AMINO_ACIDS.index(match[3])] - logs[AMINO_ACIDS.index(match[1])]
-    return None if np.isnan(score) else float(score)
+def _profile_scores(changes: Substitutions, frequencies: Floats) -> pl.Series:
+    logs = np.full(frequencies.shape, np.nan)
+    if (is_scored := frequencies.any(axis=1)).any():
+        logs[is_scored] = alignments.log_profile(frequencies[is_scored])
+    return pl.Series(logs[changes.places, changes.new] - logs[changes.places, changes.old], nan_to_null=True)
 
 
-ANALYSIS = common.joint_analysis(HomologueOptions, gather, compute, TABLES, revision=3)
+ANALYSIS = replace(
+    common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason="it predicts stability"),
+    fallbacks=stability.FALLBACKS,
+)

@@ -1,16 +1,19 @@
-"""A protein's mutations: those of the dataset's variants, and those that have loaded predictions."""
+"""A protein's mutations: those of the dataset's variants, those asked for, and those with loaded values."""
 
 import re
 
 import polars as pl
 
 from warehouse.analytics.shared.proteins.coding import CodingCalls
+from warehouse.analytics.shared.proteins.homologues import Query
 from warehouse.analytics.shared.proteins.translation import apply_edits
-from warehouse.errors import count, listing
+from warehouse.errors import DataError, count, listing
 from warehouse.genetics.genotypes import MISSING
 from warehouse.notes import Note, warning
+from warehouse.stats.genes.alignments import AMINO_ACIDS
 
 SUBSTITUTION = re.compile(r"([A-Z])(\d+)([A-Z])")
+IS_SUBSTITUTION = pl.col("protein_change").str.contains(rf"^[{AMINO_ACIDS}]\d+[{AMINO_ACIDS}]$")
 COLUMNS = {"variant": pl.String, "protein_change": pl.String, "frequency": pl.Float64}
 
 
@@ -24,6 +27,15 @@ def observed_mutations(cds: str, calls: CodingCalls) -> pl.DataFrame:
             changes = [change for edit in site.edits for change in apply_edits(cds, [edit]).changes]
             rows += [(site.variant, change, frequency) for change in changes]
     return pl.DataFrame(rows, COLUMNS, orient="row")
+
+
+def check_requested(changes: tuple[str, ...], query: Query) -> None:
+    for change in changes:
+        position = int(change[1:-1])
+        if (found := query.sequence[position - 1 : position]) != change[0]:
+            has = f"{found} at {position}" if found else f"only {count(len(query.sequence), 'residue')}"
+            fix = "Count from 1 in the reference protein. The number may be of another transcript."
+            raise DataError(f"--mutation {change} does not fit {query.name}, which has {has}.", fix=fix)
 
 
 def loaded_scores(
