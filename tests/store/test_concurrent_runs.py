@@ -7,7 +7,8 @@ import pytest
 from tests.commands.programme import small_trial
 from warehouse import Warehouse
 from warehouse.analytics.trials.describe import analysis as describe
-from warehouse.store.manifest import read_manifest
+from warehouse.store.locks import reserved
+from warehouse.store.manifest import commit_folder, read_manifest
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,19 @@ def test_a_load_of_other_data_and_a_vacuum_cost_the_run_nothing(run_beside):
     wh, computations = run_beside(load_and_vacuum)
     assert computations == [16]
     assert wh.sql("select trait from traits order by 1")["trait"].to_list() == ["height", "yield"]
+
+
+def test_the_next_write_deletes_the_folder_of_a_run_that_was_overtaken_and_killed(loaded, copy_of):
+    wh = copy_of(loaded)
+    committed = read_manifest(wh.path).commit
+    with reserved(wh.path, committed + 1):
+        (folder := commit_folder(wh.path, committed + 1)).mkdir()
+        wh.save_list("first", ["A1"])
+        assert folder.exists()
+    for number in (committed, committed + 1):  # A run can also be killed just after its commit.
+        commit_folder(wh.path, number).with_suffix(".lock").touch()
+    wh.save_list("second", ["A1"])
+    assert not folder.exists() and wh.verify().is_empty()
 
 
 def test_new_plots_of_the_trait_are_computed_again_and_the_run_ends(run_beside):

@@ -51,5 +51,11 @@ def is_reserved(root: Path, commit: int) -> bool:
     return False
 
 
+def abandoned(root: Path) -> list[int]:
+    """End the reservations of killed commands, and return their numbers. Hold the writers' lock for it."""
+    numbers = (int(path.stem) for path in (root / STORE).glob("*.lock") if path.stem.isdecimal())
+    return [number for number in numbers if not is_reserved(root, number)]
+
+
 def _reservation(root: Path, commit: int) -> Path:
     return commit_folder(root, commit).with_suffix(".lock")

@@ -16,7 +16,7 @@ from warehouse.notes import warning
 from warehouse.store import manifest, materialized
 from warehouse.store.draft import Draft
 from warehouse.store.integrity import checking_reads
-from warehouse.store.locks import is_reserved, reserved, writer_lock
+from warehouse.store.locks import abandoned, is_reserved, reserved, writer_lock
 from warehouse.store.manifest import MANIFEST, PUBLIC_CATALOG, Manifest, read_manifest, write_manifest
 from warehouse.store.public_catalog import check_replaceable, publish
 
@@ -36,6 +36,7 @@ def transaction(root: Path, listener: Listener, *, holds_lock: bool = True) -> I
         check_replaceable(root)
         if not (root / MANIFEST).exists():
             write_manifest(root, base)
+        _delete_abandoned(root, base)
         commit = next(number for number in itertools.count(base.commit + 1) if not is_reserved(root, number))
         folder = manifest.commit_folder(root, commit)
         shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
@@ -62,6 +63,14 @@ def transaction(root: Path, listener: Listener, *, holds_lock: bool = True) -> I
                 if read_manifest(root).commit != commit:
                     shutil.rmtree(folder, ignore_errors=True)
         _tidy(root, base, listener)
+
+
+def _delete_abandoned(root: Path, base: Manifest) -> None:
+    """Delete the folders of killed runs. No writer reuses one that another commit has overtaken."""
+    for number in set(abandoned(root)) - {base.commit}:
+        folder = manifest.commit_folder(root, number)
+        if not any((root / file.path).parent == folder for file in base.files):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
