@@ -112,6 +112,7 @@ class Runner:
         self.outcomes: Outcomes = {}  # of the last run, even if it raised an error
         self._lists: dict[tuple[str, str], Plan] = {}  # by analysis and name: the results taken as lists
         self._waiting: list[tuple[str, str]] = []  # the results whose inputs are being brought up to date
+        self._fresh: set[tuple[str, str, str]] = set()  # by `_result_key`, since the last store
         rows = frame(self.connection, "from runs where is_current order by run_id").to_dicts()
         self._records = {(row["analysis"], row["trait"], row["name"]): row for row in rows}
 
@@ -344,6 +345,8 @@ class Runner:
             before, now = recorded_options(record), json.loads(options_json(declared, options))
             if changed := [name for name in now if now[name] != before[name]]:
                 plan.reasons.append(f"its options changed ({listing(changed)})")
+        if not plan.reasons:
+            self._fresh.add(_result_key(analysis, trait, options))
         return plan
 
     def _upstream(self, analysis: str, wanted: Read, reader: Plan) -> Read:
@@ -376,9 +379,22 @@ class Runner:
         wanted = replace(wanted, plots=choice_of(options))
         if not can_run and (record := self._records.get((analysis, trait, name))) and is_outdated(record):
             raise OutdatedUpstreamError(analysis)
-        plan, title = self._plan(analysis, trait, options), f"{analysis} for {trait}" if trait else analysis
         suffix = f" ({name})" if declared.implied or choice_of(options).label in name.split(" ") else ""
-        title += suffix
+        if _result_key(analysis, trait, options) in self._fresh or self._bring_up_to_date(
+            analysis, trait, options, given, suffix, reader
+        ):
+            notes = notes_from_json(self._records[analysis, trait, name]["note_records"])
+            source = f"{analysis} of {trait}" if trait else analysis
+            reader.caveats += inherit(notes, source + suffix)
+        return wanted
+
+    def _bring_up_to_date(
+        self, analysis: str, trait: str, options: Any, given: Given, suffix: str, reader: Plan
+    ) -> bool:
+        """Return whether the upstream result is fresh now. Without a draft, a stale one stays so."""
+        declared, can_run = find_analysis(analysis), isinstance(self._source, Draft)
+        plan = self._plan(analysis, trait, options)
+        title = (f"{analysis} for {trait}" if trait else analysis) + suffix
         reasons = plan.reasons
         # An analysis may continue without an upstream result that fails. It stays fresh while the
         # inputs of that failure are unchanged.
@@ -390,7 +406,7 @@ class Runner:
                 reader.reads[failed] = failure
                 raise DataError(f"{title} fails.")
             reader.reasons += {f"{analysis} is stale"}.difference(reader.reasons)
-            return wanted
+            return False
         if reasons:
             self.listener.say(f"Running {title} first: {'; '.join(reasons)}.")
             outcome = self._update(analysis, [trait], options, given, force=True)[trait]
@@ -398,10 +414,7 @@ class Runner:
                 reader.reads[failed] = failure
                 raise outcome
             self.listener.report([note for note in outcome.notes if not note.is_caveat], indent=True)
-        notes = notes_from_json(self._records[analysis, trait, name]["note_records"])
-        source = f"{analysis} of {trait}" if trait else analysis
-        reader.caveats += inherit(notes, source + suffix)
-        return wanted
+        return True
 
     def _store_dataset(self, new: NewDataset, given: str) -> list[Note]:
         from warehouse.loaders.genotypes.imputed import store_imputed
@@ -410,6 +423,7 @@ class Runner:
         with self._source.attempt():
             notes = store_imputed(self._source, new, json.loads(given), self.listener)
         self._inputs = self._inputs.renewed()
+        self._fresh.clear()
         return notes
 
     def _store(
@@ -427,9 +441,15 @@ class Runner:
         records = store_runs(self._source, finished, shared)
         self._records |= {(analysis, record["trait"], options.name): record for record in records}
         self._inputs.forget(declared.writes)
+        self._fresh.clear()
         stored = [_stored(record, is_new=True) for record in records]
         self.made += stored
         return {result.trait: result for result in stored}
+
+
+def _result_key(analysis: str, trait: str, options: Any) -> tuple[str, str, str]:
+    """A result is read for each of its tables, and by many others, but is checked once for these options."""
+    return analysis, trait, options_json(find_analysis(analysis), options)
 
 
 def _with_choice(options: Any, choice: PlotChoice) -> dict[str, Any]:
