@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from warehouse.genetics.arrays import Bytes, Flags, Singles
+from warehouse.genetics.arrays import Bytes, Flags, Indices, Singles
 
 N_PARTNERS = 30
 N_ROUNDS = 2  # the second sees the first's dosages where a partner is missing
@@ -20,6 +20,7 @@ REGRESSION_WEIGHT = 0.25  # in a distance, beside all partners' 1
 SHARPNESS = 12.0  # a neighbour's weight falls by e for each 1/SHARPNESS standard deviations of distance
 MIN_POWER, MAX_POWER = -8.0, 2.0  # of e, in a weight; the third nearest neighbour has the weight 1
 PRIOR_WEIGHT = 0.25  # of the SNP's genotype frequencies
+BATCH_CALLS = 2**13  # of the SNPs that are filled together, so that their predictors stay in the cache
 SWITCH, MISMATCH, UNKNOWN = np.float32(0.02), np.float32(0.02), np.float32(0.7)  # per SNP, in the HMM
 ZERO, TINY, ONE = np.float32(0), np.float32(1e-12), np.float32(1)
 
@@ -51,16 +52,17 @@ def impute(calls: Bytes, missing: Flags, *, is_ordered: bool) -> Imputed:
         copied = _standardized(_copied(found.dosage - means, known, ~missing)[rows])
     copied_r2 = np.square((observed * copied).mean(axis=1).clip(min=0))
     n_kept = min(N_PARTNERS, len(calls))
+    fillable, size = np.flatnonzero(~missing[rows].all(axis=1)), max(1, BATCH_CALLS // calls.shape[1])
+    batches = [fillable[start : start + size] for start in range(0, len(fillable), size)]
     for _ in range(N_ROUNDS):
         scaled = _standardized(found.dosage - means)
         r2 = np.square(observed @ scaled.T / calls.shape[1])
         r2[np.arange(len(rows)), rows] = 0
         partners = np.sort(np.argpartition(-r2, n_kept - 1, axis=1)[:, :n_kept], axis=1)
-        for at, row in enumerate(rows):
-            if not missing[row].all():
-                predictors = np.vstack([scaled[partners[at]], copied[at]])
-                strengths = np.append(r2[at, partners[at]], copied_r2[at]).clip(min=1e-6)
-                _fill(predictors, strengths, missing[row], Imputed(*(values[row] for values in found)))
+        strengths = np.column_stack([np.take_along_axis(r2, partners, axis=1), copied_r2]).clip(min=1e-6)
+        for at in batches:
+            predictors = np.concatenate([scaled[partners[at]], copied[at, None]], axis=1)
+            _fill(predictors, strengths[at], rows[at], missing[rows[at]], found)
     return found
 
 
@@ -76,29 +78,40 @@ def _copied(values: Singles, calls: Bytes, seen: Flags) -> Singles:
     return expected
 
 
-def _fill(predictors: Singles, r2: Singles, missing: Flags, snp: Imputed) -> None:
-    calls = snp.call[~missing]
-    weights = np.append(r2**2 / np.sum(r2**2), np.float32(REGRESSION_WEIGHT))
-    features = np.vstack([predictors, _regress(predictors, r2, calls, ~missing)]) * weights[:, None]
-    neighbours, askers = features.compress(~missing, axis=1), features.compress(missing, axis=1)
-    votes = np.tile(PRIOR_WEIGHT * np.bincount(calls) / len(calls), (missing.sum(), 1)).astype(np.float32)
-    _vote(neighbours, askers, calls, votes, np.empty(len(calls), np.float32))
-    shares = votes / votes.sum(axis=1, keepdims=True)
-    counts = np.arange(shares.shape[1])
+def _fill(predictors: Singles, r2: Singles, rows: Indices, missing: Flags, found: Imputed) -> None:
+    """Impute these rows of `found`. `predictors` is (SNPs, predictors, accessions)."""
+    calls, seen = found.call[rows], ~missing
+    regressed = REGRESSION_WEIGHT * _regress(predictors, r2, calls, seen)
+    weights = r2**2 / np.sum(r2**2, axis=1, keepdims=True)
+    features = np.concatenate([predictors * weights[..., None], regressed[:, None]], axis=1)
+    counts, (snps, accessions) = np.arange(calls[seen].max() + 1), np.nonzero(missing)
+    frequencies = (
+        np.column_stack([((calls == n) & seen).sum(axis=1) for n in counts]) / seen.sum(axis=1)[:, None]
+    )
+    votes = (PRIOR_WEIGHT * frequencies[snps]).astype(np.float32)
+    distances = np.empty(calls.shape[1], np.float32)
+    for snp, snp_votes in enumerate(np.split(votes, np.cumsum(missing.sum(axis=1))[:-1])):
+        neighbours, askers = (features[snp].compress(chosen[snp], axis=1) for chosen in (seen, missing))
+        _vote(neighbours, askers, calls[snp][seen[snp]], snp_votes, distances[: neighbours.shape[1]])
+    shares, cells = votes / votes.sum(axis=1, keepdims=True), (rows[snps], accessions)
     dosage = shares @ counts
-    snp.call[missing], snp.dosage[missing] = shares.argmax(axis=1), dosage
-    snp.variance[missing] = (shares @ counts**2 - dosage**2).clip(min=0)
+    found.call[cells], found.dosage[cells] = shares.argmax(axis=1), dosage
+    found.variance[cells] = (shares @ counts**2 - dosage**2).clip(min=0)
 
 
 def _regress(predictors: Singles, r2: Singles, calls: Bytes, seen: Flags) -> Singles:
-    """Predict each accession's standardized call, leaving its own call out."""
-    centred = predictors - predictors[:, seen].mean(axis=1, keepdims=True)
-    x, y = centred[:, seen], ((calls - calls.mean()) / max(calls.std(), 1e-4)).astype(np.float32)
-    solved = np.linalg.inv(x @ x.T + np.diag(RIDGE * len(seen) / r2)) @ x
-    fitted: Singles = solved @ y @ centred
-    leverage = (solved * x).sum(axis=0)
-    fitted[seen] = (fitted[seen] - leverage * y) / (1 - leverage)
-    return fitted
+    """Predict each accession's standardized call at each SNP, leaving its own call out."""
+    used = seen.astype(np.float32)
+    shares = used / used.sum(axis=1, keepdims=True)
+    centred = predictors - predictors @ shares[..., None]
+    x, y = centred * used[:, None], (calls - np.vecdot(calls, shares)[:, None]) * used
+    y /= np.sqrt(np.vecdot(y * y, shares)).clip(min=1e-4)[:, None]
+    gram, diagonal = x @ x.mT, np.arange(r2.shape[1])
+    gram[:, diagonal, diagonal] += RIDGE * seen.shape[1] / r2
+    solved = np.linalg.inv(gram) @ x
+    fitted = ((solved @ y[..., None]).mT @ centred)[:, 0]
+    leverage = np.einsum("spa,spa->sa", solved, x)
+    return np.asarray((fitted - leverage * y) / (1 - leverage))
 
 
 # These take their arrays ready made and only loop, which numba compiles several times faster.

@@ -157,8 +157,10 @@ def _alternate(data: _Compressed, q: Floats) -> tuple[float, Floats, Floats]:
 
 def _onto_simplex(rows: Floats) -> Floats:
     """Return the nearest rows that are not negative and sum to 1."""
-    excess = np.sort(rows, axis=1)[:, ::-1].cumsum(axis=1) - 1
-    return np.asarray((rows - (excess / np.arange(1, rows.shape[1] + 1)).max(axis=1)[:, None]).clip(min=0))
+    counts = np.arange(rows.shape[1], 0, -1)[:, None]
+    # numpy is slow to reduce a short last axis, so a product sums the largest values of each row.
+    shifts = (np.tri(len(counts)).T @ np.sort(rows, axis=1).T - 1) / counts
+    return np.asarray(np.maximum(rows - shifts.max(axis=0)[:, None], 0))
 
 
 def _maximize(alt: Matrix, ref: Matrix, both: Floats) -> tuple[Floats, bool]:

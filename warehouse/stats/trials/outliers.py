@@ -119,7 +119,7 @@ def _extremes(residuals: _Residuals, alpha: float, floor: float) -> list[int]:
     squares = left @ residuals.y
     information = 1 - 1 / np.bincount(group)[group] - np.square(residuals.explained).sum(axis=1)
     removed: list[int] = []
-    steps = np.zeros((len(left), max(1, min(int(MAX_SHARE * residuals.freedom), _MAX_OUTLIERS))))
+    steps = np.zeros((len(left), max(1, min(int(MAX_SHARE * residuals.freedom), _MAX_OUTLIERS))), order="F")
     n_found = 0
     for step in range(steps.shape[1]):
         gains = np.where(information > _NO_INFORMATION, left**2 / information.clip(min=_NO_INFORMATION), 0)
@@ -132,7 +132,7 @@ def _extremes(residuals: _Residuals, alpha: float, floor: float) -> list[int]:
         if gains[plot] > critical**2 * max(squares / freedom, floor**2):
             n_found = step + 1
         root = np.sqrt(information[plot])
-        steps[:, step] = (residuals.columns([plot])[:, 0] - steps @ steps[plot]) / root
+        steps[:, step] = (residuals.columns([plot])[:, 0] - steps[:, :step] @ steps[plot, :step]) / root
         left = left - steps[:, step] * left[plot] / root
         information = information - steps[:, step] ** 2
     return removed[:n_found]

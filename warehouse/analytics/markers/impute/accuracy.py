@@ -24,7 +24,8 @@ def score(target: Target, imputed: Iterable[Filled]) -> pl.DataFrame:
 
 
 def _sums(target: Target, filled: Filled) -> pl.DataFrame:
-    observed, shown = target.observed(filled.rows), target.shown(filled.rows)
+    observed = target.observed(filled.rows)
+    shown = target.shown(filled.rows) if filled.shown is None else filled.shown
     hidden = (observed != MISSING) & ((shown == MISSING) | filled.is_from_panel)
     genotypes = range(target.of("ploidy", filled.rows).max() + 1)
     commonest = np.argmax([(shown == call).sum(axis=1) for call in genotypes], axis=0)

@@ -30,6 +30,7 @@ class Filled(NamedTuple):
     is_from_panel: bool = False  # whether the test hid these variants entirely
     phase: Bytes | None = None  # as in `Calls`; None if the method does not phase
     phase_sets: PhaseSets | None = None
+    shown: Bytes | None = None  # the calls that the method saw, if it kept them; hiding them again is slow
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def by_windows(target: Target, groups: dict[str, Integers]) -> Iterator[Filled]:
         rows, around, calls, is_ordered = window
         inner = np.searchsorted(around, rows)
         found = impute(calls, calls == MISSING, is_ordered=is_ordered)
-        return Filled(rows, found.call[inner], found.dosage[inner], found.variance[inner])
+        return Filled(rows, found.call[inner], found.dosage[inner], found.variance[inner], shown=calls[inner])
 
     windows = (
         (rows, around, target.shown(around), group != UNPLACED)
