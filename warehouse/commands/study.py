@@ -14,6 +14,8 @@ from warehouse.runs.staleness import states_after_runs
 from warehouse.store.project import Project, read_project
 from warehouse.store.session import writing
 
+WORKER_MODULES = ("scipy.optimize", "warehouse.report.drawing", "warehouse.report.raster")
+
 
 def run_all(root: Path, plot_format: str | None, force: bool, listener: Listener) -> list[Outcome]:
     project = read_project(root)
@@ -37,10 +39,12 @@ def _run(
 
     check_plot_format(plot_format)
     steps = ordered_steps(project)
-    with writing(project, listener) as draft:
-        load_new_sources(draft, project, listener)
-        steps = steps or default_steps(project, draft, listener)
     with process_pool(project.limits) as pool:
+        with writing(project, listener) as draft:
+            load_new_sources(draft, project, listener)
+            if plot_format:
+                pool.expect_work(WORKER_MODULES)
+            steps = steps or default_steps(project, draft, listener)
         painter = Painter(project, pool, listener)
         study = Study(
             project, listener, painter, plot_format, force, draft.manifest.last_run_id, draft.commit

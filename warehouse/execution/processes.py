@@ -8,6 +8,7 @@ Workers are plain subprocesses. `multiprocessing` would run the user's script ag
 """
 
 import gc
+import importlib
 import os
 import pickle
 import subprocess
@@ -59,9 +60,17 @@ class Pool:
             self._queue.sort(key=lambda queued: not queued.is_urgent)
             self._changed.notify_all()
             if not self._is_stopped and len(self._feeders) < min(self.size, len(self._queue)) - 1:
-                self._feeders.append(threading.Thread(target=self._feed, daemon=True))
-                self._feeders[-1].start()
+                self._add_feeder()
         return task
+
+    def expect_work(self, modules: Sequence[str]) -> None:
+        """Start a worker before there are tasks, so that it imports these while its core is idle."""
+        if self.size > 1 and not self._feeders:
+            self._add_feeder(modules)
+
+    def _add_feeder(self, modules: Sequence[str] = ()) -> None:
+        self._feeders.append(threading.Thread(target=self._feed, args=[modules], daemon=True))
+        self._feeders[-1].start()
 
     def cancel(self, tasks: Sequence[Task[Any]]) -> None:
         with self._changed:
@@ -109,18 +118,19 @@ class Pool:
         for feeder in self._feeders:
             feeder.join()
 
-    def _feed(self) -> None:
+    def _feed(self, modules: Sequence[str]) -> None:
         """Start a worker, and give it one task after another."""
         try:
             with ExitStack() as stack:
                 with self._changed:
                     self._changed.wait_for(lambda: self._is_stopped, START_AFTER_SECONDS)
-                    if not self._wait_for_task():
+                    if self._is_stopped or not (modules or self._wait_for_task()):
                         return
                     self._workers.append(worker := stack.enter_context(_start_worker(self._environment)))
                 stack.callback(worker.kill)
                 _ask(worker, self._limits)
-                is_first = True
+                _ask(worker, (partial(_import, modules), None))
+                is_first = not modules
                 while self._give_task(worker, is_first):
                     is_first = False
         except Exception:
@@ -177,6 +187,11 @@ def serve() -> None:
             pickle.dump(result, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
             result = _run(*pickle.load(sys.stdin.buffer))
+
+
+def _import(modules: Sequence[str]) -> None:
+    for name in modules:
+        importlib.import_module(name)
 
 
 def _run(function: Callable[[], R], share: Limits | None) -> R:
