@@ -32,7 +32,7 @@ def read_scan(folder):
     return scan.select(trait=trait, variant=variant, peer=-pl.col(p).clip(smallest).log10())
 
 
-def scans(ours, peer):
+def scans(ours, peer, min_r=0.98):
     """The same SNPs, and −log10 p alike.
 
     gaston computes our statistic with our kinship, so it must agree within 0.02. The others scale
@@ -47,8 +47,23 @@ def scans(ours, peer):
         )
     r = both.select(pl.corr("ours", "peer")).item()
     gap = (both["ours"] - both["peer"]).abs().max()
-    same = gap <= 0.02 if peer.name == "gaston" else r >= 0.98
+    same = gap <= 0.02 if peer.name == "gaston" else r >= min_r
     return Agreement(same, f"{both.height:,} tests, −log10 p r = {r:.4f}, largest gap {gap:.3f}")
+
+
+def weighted_scans(ours, peer):
+    """Our scan was weighted. The peer's was not, so −log10 p correlates less."""
+    if not table(ours, "select weighted from gwas_summary").item():
+        return Agreement(False, "our scan was not weighted")
+    return scans(ours, peer, min_r=0.8)
+
+
+def codings(ours, peer):
+    """Both scans have the same SNPs, and the other coding tests most of them."""
+    (n, tested), (n_additive, _) = (
+        table(side, "select count(*) as n, count(p_value) from gwas_results").row(0) for side in (ours, peer)
+    )
+    return Agreement(n == n_additive and tested > n / 2, f"{tested:,} of {n_additive:,} SNPs tested")
 
 
 def plink_totals(folder):

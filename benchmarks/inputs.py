@@ -139,9 +139,37 @@ def many_trait_warehouse(work, data):
     return with_genotypes(work, data, "many-traits", many_traits(work, data))
 
 
-def make_bed(vcf, folder, *options):
+@cache
+def incomplete_trait_warehouse(work, data):
+    return with_genotypes(work, data, "incomplete-traits", incomplete_traits(work, data))
+
+
+@cache
+def tetraploid_warehouse(work, data):
+    """The preset's SNPs in tetraploids, each the sum of two accessions, with the first of `many_traits`."""
+    folder, files = new_folder(work, data, "tetraploid-files"), bed_files(work, data)
+    accessions = names_in(files / "genotypes.fam")
+    bed = np.fromfile(files / "genotypes.bed", np.uint8, offset=3).reshape(-1, (len(accessions) + 3) // 4)
+    codes = (bed[:, :, None] >> np.arange(0, 8, 2, dtype=np.uint8) & 3).reshape(len(bed), -1)
+    doses = np.array([2, 0, 1, 0], np.uint8)[codes[:, : len(accessions)]]
+    doses += doses[:, np.random.default_rng(1).permutation(len(accessions))]
+    calls = np.array([("\t" + "/".join("0" * (4 - dose) + "1" * dose)).encode() for dose in range(5)])
+    columns = "\t".join(
+        ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *accessions]
+    )
+    with (folder / "tetraploids.vcf").open("wb") as file:
+        file.write(f"##fileformat=VCFv4.2\n{columns}\n".encode())
+        for line, row in zip((files / "genotypes.bim").read_text().splitlines(), doses, strict=True):
+            chrom, name, _, pos, alt, ref = line.split()
+            file.write(
+                f"{chrom}\t{pos}\t{name}\t{ref}\t{alt}\t.\t.\t.\tGT".encode() + calls[row].tobytes() + b"\n"
+            )
+    return new_warehouse(work, data, "tetraploids", folder / "tetraploids.vcf", many_traits(work, data))
+
+
+def make_bed(vcf, folder, *options, min_maf=MIN_MAF):
     """Write the common SNPs as folder/genotypes.bed, .bim and .fam; return the accessions in order."""
-    options = ["--double-id", "--maf", MIN_MAF, *options]
+    options = ["--double-id", "--maf", min_maf, *options]
     call("plink2", "--vcf", vcf, *options, "--make-bed", "--out", "genotypes", cwd=folder)
     return names_in(folder / "genotypes.fam")
 
@@ -176,14 +204,29 @@ def many_traits(work, data):
     return folder / "traits.csv"
 
 
-def plink_files(work, data, name, phenotypes):
+@cache
+def incomplete_traits(work, data):
+    """The traits of `many_traits`, each without another 5% of the accessions."""
+    traits, path = (
+        pl.read_csv(many_traits(work, data)),
+        new_folder(work, data, "incomplete-table") / "traits.csv",
+    )
+    twentieth = pl.Series(np.random.default_rng(1).permutation(len(traits)) % 20)
+    columns = (pl.when(twentieth != index).then(name) for index, name in enumerate(traits.columns[1:]))
+    traits.with_columns(columns).write_csv(path)
+    return path
+
+
+def plink_files(work, data, name, phenotypes, min_maf=MIN_MAF):
     """A .bed of the SNPs common among the phenotyped accessions, and their phenotypes in its order.
 
     phenotypes.tsv has a header and the accessions; phenotypes.txt has the values alone.
     """
     folder = new_folder(work, data, name)
     (folder / "keep.txt").write_text("".join(f"{each} {each}\n" for each in phenotypes["accession"]))
-    order = pl.DataFrame({"accession": make_bed(preset(work, data) / VCF, folder, "--keep", "keep.txt")})
+    order = pl.DataFrame(
+        {"accession": make_bed(preset(work, data) / VCF, folder, "--keep", "keep.txt", min_maf=min_maf)}
+    )
     ordered = order.join(phenotypes, on="accession", maintain_order="left")
     ordered.write_csv(folder / "phenotypes.tsv", separator="\t")
     ordered.drop("accession").write_csv(folder / "phenotypes.txt", separator="\t", include_header=False)
@@ -200,6 +243,13 @@ def blup_plink_files(work, data):
 @cache
 def many_trait_plink_files(work, data):
     return plink_files(work, data, "many-traits-plink", pl.read_csv(many_traits(work, data)))
+
+
+@cache
+def incomplete_trait_plink_files(work, data):
+    """These keep the SNPs that may be common among some trait's accessions. The peer filters them again."""
+    traits = pl.read_csv(incomplete_traits(work, data))
+    return plink_files(work, data, "incomplete-traits-plink", traits, min_maf=0.9 * MIN_MAF)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -72,6 +72,25 @@ def many_trait_gwas(work, data):
     return Job([peer], ours, checks.scans)
 
 
+def weighted_gwas(work, data):
+    """No peer takes weights, so PANICLE scans the same values without them."""
+    peer = Side("PANICLE", SCANNERS["PANICLE"], partial(inputs.blup_plink_files, work, data))
+    ours = us(partial(inputs.blup_warehouse, work, data), "run", "gwas", "--trait", "hcn", "--no-plots")
+    return Job([peer], ours, checks.weighted_scans)
+
+
+def incomplete_trait_gwas(work, data):
+    files = partial(inputs.incomplete_trait_plink_files, work, data)
+    ours = us(partial(inputs.incomplete_trait_warehouse, work, data), "run", "gwas", "--no-plots")
+    return Job([Side("PANICLE", [*SCANNERS["PANICLE"], MIN_MAF], files)], ours, checks.scans)
+
+
+def coded_gwas(work, data, coding):
+    scan = partial(us, partial(inputs.tetraploid_warehouse, work, data), "run", "gwas", "--trait", "t10")
+    additive = replace(scan("--no-plots", "--coding", "additive"), name="additive")
+    return Job([additive], scan("--no-plots", "--coding", coding), checks.codings)
+
+
 def load(work, data):
     vcf = inputs.preset(work, data) / VCF
     ours = us(partial(inputs.empty_warehouse, work, data), "load", vcf)
@@ -120,6 +139,12 @@ JOBS = {
     # Each peer takes minutes at this size, so only the fastest one on `cassava` runs.
     "loco-10x": Entry("cassava-10x", partial(gwas, peers=["PANICLE"]), 5, megabytes=2000),
     "loco-20-traits": Entry("cassava", many_trait_gwas, 5),
+    "loco-weighted": Entry("cassava", weighted_gwas, 5),
+    "loco-20-incomplete": Entry("cassava", incomplete_trait_gwas, 8),
+    **{
+        f"coding-{coding}": Entry("cassava", partial(coded_gwas, coding=coding), 0.5)
+        for coding in ("simplex-alt", "general", "auto")
+    },
     "no-loco": Entry("cassava", partial(gwas, peers=["JanusX", "GEMMA"], flags=["--no-loco"]), 2.5),
     "load": Entry("cassava-10x", load, 0.7, megabytes=500),
     "load-depths": Entry("yam", partial(masked_load, peer="plink2"), 0.5),
