@@ -13,6 +13,7 @@ from warehouse import DataError, UsageError
 from warehouse.commands.init import EXAMPLE, EXAMPLE_FILES
 from warehouse.example.simulate import simulate
 from warehouse.genetics.chromosomes import chromosome_groups
+from warehouse.stats.scan import scanner, threads
 
 
 @pytest.fixture
@@ -239,3 +240,15 @@ def test_a_trial_with_one_repeated_entry_is_tested_by_its_values(wh, tmp_path, p
     assert_allclose(
         wh.sql("select value from gwas_phenotypes order by accession")["value"], y + np.eye(80)[0]
     )
+
+
+def test_a_trait_scanned_beside_others_has_the_result_that_it_has_alone(wh, tmp_path, panel, monkeypatch):
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+    monkeypatch.setattr(scanner, "SMALL_PANEL", 0)
+    dosages, y = panel
+    traits = {name: np.where(np.arange(80) % 10 == index, np.nan, y) for index, name in enumerate("abc")}
+    wh.load(write_panel(tmp_path / "g.vcf", dosages), write_values(tmp_path / "v.csv", **traits))
+    together = wh.run("gwas", min_maf=0.3, plots=False).drop("run_id", "name")
+    assert together["variant"].value_counts()["count"].min() < 3  # the traits differ in their SNPs
+    alone = wh.run("gwas", trait="b", min_maf=0.3, name="alone", plots=False).drop("run_id", "name")
+    assert_frame_equal(together.filter(trait="b"), alone, check_exact=True)

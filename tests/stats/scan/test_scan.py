@@ -8,7 +8,7 @@ from warehouse.errors import DataError
 from warehouse.execution import resources
 from warehouse.stats.general import p_values
 from warehouse.stats.linalg import triangular
-from warehouse.stats.mixed import null_model
+from warehouse.stats.mixed import carried, null_model
 from warehouse.stats.scan import scanner
 from warehouse.stats.scan.scanner import Method
 
@@ -227,3 +227,23 @@ def test_a_fall_back_on_float64_is_refused_if_it_cannot_fit(monkeypatch):
     monkeypatch.setattr(resources, "memory", lambda: resources.RESERVED_BYTES + 20 * LARGE**2)
     with pytest.raises(resources.TooLargeError, match="in float64"):
         run(dosages, without_error)
+
+
+@pytest.mark.parametrize("step", [-0.14, 0.05])
+@pytest.mark.parametrize("exact_above", [0, carried.MAX_SQUARES_ERROR])
+def test_tests_carried_from_another_ratio_match_the_dense_model(monkeypatch, step, exact_above):
+    monkeypatch.setattr(carried, "MAX_SQUARES_ERROR", exact_above)
+    rng = np.random.default_rng(17)
+    dosages = dense.structured_panel(rng, 200, 500)
+    y, k = dense.polygenic_trait(rng, dosages, 0.6) + dosages[0], dense.kinship(dosages)
+    covariate = dosages[1] + rng.normal(0, 0.05, 200)
+    fixed = dense.with_intercept(200, [covariate])
+    whitener = np.linalg.inv(
+        np.linalg.cholesky(dense.reml_ratio(y, k, fixed) / np.exp(step) * k + np.eye(200))
+    )
+    factor = carried.Factor(whitener.astype(np.float32), 1 - np.exp(-step))
+    x = (dosages - dosages.mean(axis=1, keepdims=True)).astype(np.float32)
+    found, found_se = carried.wald(factor, whitener @ y, (whitener @ fixed).T, x)
+    _, se, neg_log10_p = dense.mixed_scan(y, dosages, covariates=[covariate])
+    assert_allclose(found_se, se, rtol=2e-3 if exact_above else 5e-4)
+    assert_allclose(p_values.normal_neg_log10_p(found / found_se), neg_log10_p, atol=0.005)

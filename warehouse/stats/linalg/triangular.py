@@ -4,6 +4,7 @@ LAPACK has all of these routines, but numpy offers them only in float64. scipy's
 and they hold Python's global lock, so chromosomes could not run on threads.
 """
 
+import functools
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,7 @@ MAX_UNSPLIT_SIZE = 96  # larger matrices are inverted in halves
 MAX_BANDS, MIN_BAND_WIDTH = 16, 96  # more bands skip more zeros, but narrow ones multiply slowly
 
 
+@functools.cache
 def _bands(n: int) -> list[tuple[int, int]]:
     n_bands = max(1, min(MAX_BANDS, n // MIN_BAND_WIDTH))
     return list(pairwise(np.linspace(0, n, n_bands + 1).astype(int).tolist()))

@@ -16,6 +16,7 @@ from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.linalg import triangular
 from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import duplicate_genotypes, gls
+from warehouse.stats.mixed.carried import Factor
 from warehouse.stats.mixed.gls import Projection
 
 SMALL_PANEL = 400  # up to this many accessions, float64 eigenvectors are quick enough for everything
@@ -59,6 +60,7 @@ class NullModel:
     error: float = 0  # how far log γ may still be from the optimum
     sharper: "NullModel | None" = None  # nearer the optimum, but three times as slow to rotate
     hidden: int = 0  # as in `Kinship`
+    factor: Factor | None = None  # with which `carried` tests SNPs at the optimum
 
     @property
     def freedom(self) -> int:
@@ -140,7 +142,9 @@ def _climb(kinship: Kinship, y: Floats, fixed: Floats, start: float, tolerance: 
             sharper = _whitened(whitener, best, y, fixed, shift=1 - ratio / best)
             sharper = dataclasses.replace(sharper, error=error * (error + STEP_ERROR))
             model = _whitened(whitener, best, y, fixed)
-            return dataclasses.replace(model, error=error, sharper=sharper)
+            return dataclasses.replace(
+                model, error=error, sharper=sharper, factor=Factor(whitener, 1 - ratio / best)
+            )
         ratio = min(best, MAX_RISE * ratio)
     return by_eigenvectors(kinship, y, fixed, np.float64)
 

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from warehouse.execution.parallel import cores, spread
+from warehouse.execution.parallel import spread
 from warehouse.execution.progress import tracked
 from warehouse.execution.resources import check_memory, spare
 from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg.triangular import Strips
-from warehouse.stats.mixed import gls, null_model
+from warehouse.stats.mixed import carried, gls, null_model
 from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
 from warehouse.stats.population.kinship import KinshipSum, centre, standardize
 from warehouse.stats.scan import codings, saddlepoint
 from warehouse.stats.scan.codings import Coding, code
 from warehouse.stats.scan.gene_action import DoseClasses
+from warehouse.stats.scan.threads import blas_threads, scan_cores
 
 # Returns new (SNPs, accessions) dosages of the given dtype, NaN where missing, and each SNP's ploidy.
 Dosages = Callable[[Indices, Any], tuple[Matrix, NDArray[np.uint8]]]
@@ -144,8 +144,8 @@ class Scanner:
         """Run items on as many threads as memory allows, and give the remaining cores to BLAS."""
         each = np.dtype(self.dtype).itemsize * 4 * self.side**2 + 8 * BLOCK_CELLS
         room = min(WORKER_BYTES, each + spare(self.peak_bytes) / 2)
-        workers = max(1, min(cores(), len(items), int(room // each)))
-        with threadpool_limits(cores() // workers):
+        workers = max(1, min(scan_cores(), len(items), int(room // each)))
+        with blas_threads(scan_cores() // workers):
             yield from spread(function, items, workers)
 
     def count_classes(self) -> DoseClasses:
@@ -194,7 +194,7 @@ class Scanner:
     def fixed_effects(self, covariates: Floats) -> Floats:
         """Return an orthonormal basis of the intercept, the covariates and the PCs of the summed kinship."""
         if self.method.pcs:
-            with threadpool_limits(cores()):
+            with blas_threads(scan_cores()):
                 covariates = np.vstack([covariates, self.principal_components()])
         return orthonormal(np.vstack([np.ones(self.n), covariates]))
 
@@ -308,11 +308,14 @@ class Scanner:
         self, kinship: Kinship, y: Floats, fixed: Floats, starts: Floats, rows: Indices
     ) -> Tests:
         """Strong hits are more sensitive to γ, so they are tested again with a more precise estimate."""
-        models = self.fit(kinship, y, fixed, starts, FIRST_TOLERANCE)
+        can_carry = not (
+            self.method.tests_steps or self.method.is_f_test or self.method.coding == "dominance"
+        )
+        models = self.fit(kinship, y, fixed, starts, carried.MAX_STEP if can_carry else FIRST_TOLERANCE)
         tests = self.test(models, rows)
         strength = tests.highest_chi2 / (2 * np.log(10))
         needed = np.maximum(2 * ALLOWED_ERROR / strength.clip(min=1), MIN_TOLERANCE)
-        if (strong := needed < max(model.error for model in models)).any():
+        if (strong := needed < max(map(_error_of_tests, models))).any():
             models = [model.sharper or model for model in models]
             if needed.min() < max(model.error for model in models):
                 ratios = np.concatenate([model.ratios for model in models])
@@ -372,6 +375,9 @@ class Scanner:
         x, additive, snp_variance = self.terms(rows)
         pairs = []
         for model in models:
+            if model.factor and model.error > FIRST_TOLERANCE:
+                pairs.append(carried.wald(model.factor, model.y[0], model.fixed, x))
+                continue
             rotated = model.rotate(x), None if additive is None else model.rotate(additive)
             if self.method.exact and model.eigenvalues is not None:
                 pairs += _refitted(model, null_model.on_grid(model.eigenvalues, model.fixed), *rotated)
@@ -383,6 +389,11 @@ class Scanner:
 
 def joined(parts: Iterator[Tests]) -> Tests:
     return Tests(*(np.hstack(column) for column in zip(*parts, strict=True)))
+
+
+def _error_of_tests(model: NullModel) -> float:
+    """Return how far from the optimum log γ may be in a model's tests, which are carried if it is far."""
+    return model.error * (null_model.STEP_ERROR if model.error > FIRST_TOLERANCE else 1)
 
 
 def _residual(sums: gls.Products) -> Floats:

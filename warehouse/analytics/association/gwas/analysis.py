@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from warehouse.analytics.association.gwas.gene_action import Thresholds, with_codings
 from warehouse.analytics.association.gwas.tables import TABLES
+from warehouse.analytics.shared.genotypes.held import held
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.analytics.shared.scans import loci
 from warehouse.analytics.shared.scans.inputs import (
@@ -28,6 +30,8 @@ from warehouse.schema.analysis import Analysis, Outcomes, Result
 from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.scan.association import Scan, Trait, scan_traits
 from warehouse.stats.scan.conditional import TraitModel
+from warehouse.stats.scan.scanner import BLOCK_CELLS, RESULT_BYTES
+from warehouse.stats.scan.threads import side_by_side
 from warehouse.stats.scan.weights import residual_variances
 
 MAX_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
@@ -37,6 +41,9 @@ MANY_SCANS = 10  # roughly the number of chromosomes in one scan
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
     """Scan together the traits that have the same accessions, since they share SNPs and kinship."""
+    if len(inputs) > 1 and not cluster_size():
+        genotypes = held(next(iter(inputs.values())).genotypes)
+        inputs = {trait: replace(given, genotypes=genotypes) for trait, given in inputs.items()}
     by_accessions: dict[object, dict[str, Inputs]] = defaultdict(dict)
     for trait, given in inputs.items():
         by_accessions[tuple(given.rows["accession"]), tuple(given.trial_groups)][trait] = given
@@ -54,10 +61,23 @@ def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
             outcome for trait, given in traits.items() for outcome in compute(options, {trait: given})
         )
 
-    # Give a cluster whole scans if there are enough to keep it busy. Otherwise, give it their chromosomes.
-    is_whole = len(scans) >= max(2, min(cluster_size(), MANY_SCANS))
-    for outcomes in (spread if is_whole else map)(run_scan, range(len(scans))):
+    numbers = range(len(scans))
+    if not cluster_size():
+        found = side_by_side(run_scan, numbers, max(map(_scan_bytes, scans), default=0))
+    elif len(scans) >= max(2, min(cluster_size(), MANY_SCANS)):  # enough whole scans to keep it busy
+        found = spread(run_scan, numbers)
+    else:  # the cluster gets their chromosomes
+        found = map(run_scan, numbers)
+    for outcomes in found:
         yield from outcomes.items()
+
+
+def _scan_bytes(traits: dict[str, Inputs]) -> float:
+    """Return a generous estimate of the memory of a scan on one core, with the kinships that it keeps."""
+    first = next(iter(traits.values()))
+    kinship_bytes = (50 + 4 * min(first.genotypes.variants["chrom"].n_unique(), 50)) * len(first.rows) ** 2
+    cells = min(len(first.rows) * len(first.genotypes.variants), BLOCK_CELLS)
+    return kinship_bytes + 8 * cells + 4 * RESULT_BYTES * len(traits) * len(first.genotypes.variants)
 
 
 def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:
