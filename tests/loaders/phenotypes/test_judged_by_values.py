@@ -6,6 +6,7 @@ import random
 import pytest
 import xlsxwriter
 
+from tests.loaders.genotypes.marker_files import opened
 from tests.loaders.phenotypes.test_real_habits import answers, read, roles
 from tests.loaders.phenotypes.test_table import as_csv, said, traits, values
 from tests.support import write
@@ -189,6 +190,11 @@ def test_percent_signs_must_be_on_all_values(made):
         read(made("gen,lodging", [("A", "35%"), ("B", "0.2")]))
 
 
+def test_excel_s_mean_of_no_cells_is_missing(made):
+    result = read(made("gen,height", [("A", 3), ("B", "#DIV/0!"), ("C", 5)]))
+    assert len(result.observations) == 5 and "line 3" in said(result, "infinite_values")
+
+
 @pytest.mark.parametrize("name", ["Trial mean", "LSD (0.05)", "LSD 5%", "C.V. (%)", "Média geral"])
 def test_a_summary_is_no_accession(made, name):
     with pytest.raises(InputError, match="summary"):
@@ -223,3 +229,13 @@ def test_maps_with_a_bare_position(tmp_path):
         with pytest.raises(InputError, match="--marker-map"):
             read(path)
     assert format_of(write(path, "marker,chr,pos\nS1_353629,1,0.353629\n"), None, None) == "phenotypes"
+
+
+def test_the_traits_of_r_qtl_are_no_names_of_samples(tmp_path):
+    written = "{},a,b\n{},1,1\n{},0,5.5\n{},A,B\n{},H,A\n{},B,B\n"
+    path = write(tmp_path / "t.csv", written.format("id,T2", ",", ",", "x,1.5", "y,2.5", "z,3.5"))
+    assert list(opened(path).samples) == ["x", "y", "z"] and "T2" in opened(path).notes.of(
+        "traits_beside_calls"
+    )
+    with pytest.raises(InputError, match="T2 holds measurements"):
+        opened(write(path, written.format("T2", "", "", 1.5, 2.5, 3.5)))

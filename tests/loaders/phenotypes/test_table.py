@@ -163,7 +163,7 @@ def test_synonyms_beside_plots_are_split_as_in_a_table_of_their_own(read):
         (WIDE.replace("0,\n", "0\n"), "line 3: the row has 6 cells"),
         (WIDE.replace("1.5", "1,5"), "line 2: the row has 8 cells"),
         (WIDE.replace("1350", "dead"), "line 4: height is 'dead'"),
-        (WIDE.replace("1350", "#DIV/0!"), "line 4: height is '#DIV/0!'"),
+        (WIDE.replace("1350", "#VALUE!"), "line 4: height is '#VALUE!'"),
         (WIDE.replace("1350", "１２"), "line 4: height is '１２'"),
         (WIDE.replace("1350", "1e999"), "line 4: height is '1e999'"),
         (WIDE.replace("1.5", '"1,500"'), "line 2: yield is '1,500', which could have decimals"),

@@ -88,7 +88,7 @@ def test_merged_cells_are_filled_down(book):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda s, _: s.write_formula("C3", "=1/0", None, "#DIV/0!"), "sheet 'S', row 3: y is '#DIV/0!'"),
+        (lambda s, _: s.write_formula("C3", "=Z9", None, "#REF!"), "sheet 'S', row 3: y is '#REF!'"),
         (lambda s, _: s.write_formula("C5", "=1/0", None, "#REF!"), "row 5: y is '#REF!'"),
         (lambda s, _: s.write_formula("C3", "=C2*2", None, ""), "row 3: y is '#UNCALCULATED'"),
         (lambda s, _: s.write("B4", 12345678901234567890), "row 4: .* only 15 digits"),

@@ -85,27 +85,28 @@ def shared_step(one: Record, other: Record, trait: str) -> float:
 
 def is_among(value: float, others: list[float], step: float) -> bool:
     """Return whether one of the others equals this value, apart from rounding."""
-    return value in others or any(abs(value - other) <= step * 0.500001 for other in others)
+    margin = step * 0.500001
+    for other in others:  # noqa: SIM110  # a generator is much slower
+        if -margin <= value - other <= margin:
+            return True
+    return False
 
 
 def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     step = shared_step(small, large, trait)
-    others: dict[str, list[float]] = defaultdict(list)
-    for plot_id, values in large.values[trait].items():
-        others[large.plots[plot_id].accession] += values
+    others = large.by_accession(trait)
     cells: dict[str, list[tuple[int, float, int]]] = defaultdict(list)  # plot, value and rounded value
     for plot_id, values in small.values[trait].items():
         if (accession := small.plots[plot_id].accession) in others:
-            cells[accession] += [(plot_id, value, round(value / step)) for value in values]
-    counts = Counter(level for found in cells.values() for *_, level in found)
+            for value in values:
+                cells[accession].append((plot_id, value, round(value / step)))
+    counts = Counter([cell[2] for found in cells.values() for cell in found])
     total = counts.total()
-    levels = sorted(counts.elements())
-    # With few values, chance agreement is estimated better from their spread than from their repeats.
-    by_spread = 1 / (1 + 2 * (levels[3 * total // 4] - levels[total // 4])) if total else 1.0
+    common = {level for level, times in counts.items() if times > max(1, total / 2)}
 
     n, n_equal, distinct, informative = 0, 0, set(), []
     for accession, found in cells.items():
-        rare = [cell for cell in found if counts[cell[2]] <= max(1, total / 2)]
+        rare = [cell for cell in found if cell[2] not in common] if common else found
         equal = [level for _, value, level in rare if is_among(value, others[accession], step)]
         n += min(len(rare), len(others[accession]))
         n_equal += min(len(equal), len(others[accession]))
@@ -114,6 +115,9 @@ def _weigh_trait(small: Record, large: Record, trait: str) -> TraitEvidence:
     if not n or n_equal < MIN_SHARE * n:
         return TraitEvidence(n, n_equal, len(distinct), 0.0, is_replicated=False, is_continuous=False)
 
+    levels = sorted(counts.elements())
+    # With few values, chance agreement is estimated better from their spread than from their repeats.
+    by_spread = 1 / (1 + 2 * (levels[3 * total // 4] - levels[total // 4]))
     n_replicated, n_repeated, chances = 0, 0, []
     for accession, rare in informative:
         for plot_id, _, level in rare:

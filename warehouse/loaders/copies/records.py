@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+import polars as pl
+
 from warehouse.loaders.shared.conditions import one_of
 from warehouse.store.catalog import Connection
 from warehouse.store.inputs import frame
@@ -48,6 +50,7 @@ class Record:
     plots: dict[int, Plot] = field(default_factory=dict)
     values: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # by trait and plot
     first_line: int = 0
+    _by_accession: dict[str, dict[str, list[float]]] = field(default_factory=dict, compare=False, repr=False)
 
     @functools.cached_property
     def decimals(self) -> dict[str, int]:
@@ -56,6 +59,14 @@ class Record:
             trait: _usual_decimals({value for values in by_plot.values() for value in values})
             for trait, by_plot in self.values.items()
         }
+
+    def by_accession(self, trait: str) -> dict[str, list[float]]:
+        """Return each accession's values of a trait. They are kept for the next comparison."""
+        if trait not in self._by_accession:
+            found = self._by_accession[trait] = defaultdict(list)
+            for plot_id, values in self.values[trait].items():
+                found[self.plots[plot_id].accession] += values
+        return self._by_accession[trait]
 
     def without(self, plot_ids: Collection[int]) -> "Record":
         def rest(by_plot: dict[int, T]) -> dict[int, T]:
@@ -102,15 +113,35 @@ def read_records(connection: Connection, plots: str) -> dict[Key, Record]:
         record = records.get(key) or records.setdefault(key, Record(key, values=defaultdict(dict)))
         record.plots[plot_id] = Plot(accession, spelling, label, tuple(design[4:]))
         places[load_id, file_plot_id] = record, plot_id
-    measured = f"""
-        select load_id, plot_id, trait, list(value), min(line) from stored.observations
+    _read_values(connection, places)
+    return records
+
+
+def _read_values(connection: Connection, places: dict[tuple[int, int], tuple[Record, int]]) -> None:
+    """Fill in the records' values. `places` has the record and the plot id of each load's own plot ids."""
+    query = f"""
+        select load_id, plot_id, trait, value, line from stored.observations
         where {one_of("load_id", {load_id for load_id, _ in places}, "bigint")} and value is not null
             and {one_of("plot_id", {plot_id for _, plot_id in places}, "bigint")}
-        group by all order by 1, 2, 3
     """
-    for load_id, file_plot_id, trait, values, line in frame(connection, measured).iter_rows():
-        if place := places.get((load_id, file_plot_id)):
-            record, plot_id = place
-            record.values[trait][plot_id] = values
-            record.first_line = min(record.first_line or line, line)
-    return records
+    cells = frame(connection, query)
+    records = list({record.key: record for record, _ in places.values()}.values())
+    numbers = {record.key: number for number, record in enumerate(records)}
+    owners = pl.DataFrame(
+        [(*place, numbers[record.key], plot_id) for place, (record, plot_id) in places.items()],
+        {"load_id": cells.schema["load_id"], "plot_id": pl.Int64, "record": pl.Int64, "joined_id": pl.Int64},
+        orient="row",
+    )
+    cells = cells.join(owners, ["load_id", "plot_id"]).sort("record", "trait", "plot_id", "line")
+    for (number, trait), part in cells.partition_by("record", "trait", as_dict=True).items():
+        record, previous = records[number], None
+        by_plot = record.values[trait]
+        for own_id, plot_id, value in zip(
+            *(part[name].to_list() for name in ("plot_id", "joined_id", "value")), strict=True
+        ):
+            if own_id == previous:
+                by_plot[plot_id].append(value)
+            else:
+                by_plot[plot_id], previous = [value], own_id
+    for number, line in cells.group_by("record").agg(pl.min("line")).iter_rows():
+        records[number].first_line = line

@@ -138,8 +138,10 @@ def _by_cells(rows: list[list[str]]) -> str | None:
         return "matrix" if len(names) > 1000 else None
     sides = (names, [row[0] for row in below])
     has_map_rows = len(below) > 3 and not (below[0][0] or below[1][0]) and bool(below[2][0])  # as in R/qtl
-    if has_map_rows and alphabet_of(count_cells(below[2:], start), 0.9) == "ab":
-        return "matrix"
+    if has_map_rows:
+        first = next((place for place, chrom in enumerate(below[0]) if chrom), start)
+        if alphabet_of(count_cells(below[2:], first), 0.9) == "ab":
+            return "matrix"
     is_named = keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
     if _holds_alleles(header, below, start, is_named):
         return "matrix"

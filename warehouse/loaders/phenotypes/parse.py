@@ -93,11 +93,9 @@ def read_phenotypes(
     refuse_markers(sheet, options)
     is_field_book = column_roles.is_field_book(sheet.cells.columns) or bool(field_name(path))
     declared = match_names([*options.numeric, *options.ordinal, *options.categorical], sheet.cells.columns)
-    columns, covariates = (
-        Columns(),
-        [name for name in mapping.tassel_covariates(sheet) if name not in declared],
-    )
+    covariates = [name for name in mapping.tassel_covariates(sheet) if name not in declared]
     as_text = [column_roles.find_column(sheet, name) for name in (*options.attribute, *options.synonyms)]
+    columns = Columns()
     columns.add(as_text, "attribute", DECLARED)
     columns.add(covariates, "attribute", "a covariate or factor of TASSEL")
     namesakes = set(column_roles.traits_named_like_roles(sheet)) - columns.readings.keys() - declared
@@ -307,13 +305,16 @@ def _long_cells(sheet: Sheet, names: pl.Series, roles: dict[str, str], options: 
 
 
 def _without_infinities(measured: pl.DataFrame, sheet: Sheet, notes: list[Note]) -> pl.DataFrame:
-    """R and pandas write Inf after a division by zero. It is not a measurement."""
-    is_infinite = measured["text"].str.contains(r"(?i)^[-+]?inf(inity)?$")
+    """After a division by zero, R and pandas write Inf, and Excel #DIV/0!. These are not measurements."""
+    is_infinite = measured["text"].str.contains(r"(?i)^([-+]?inf(inity)?|#DIV/0!)$")
     by_trait = measured.filter(is_infinite).group_by("trait").agg(pl.len(), pl.min("index"))
     for trait, n, index in by_trait.sort("trait").rows():
-        where = f"in {count(n, 'cell')} (first on line {sheet.lines[index]})"
+        place = f"in {count(n, 'cell')} (first on line {sheet.lines[index]})"
         notes.append(
-            warning("infinite_values", f"{trait} is infinite {where}. These are treated as missing.")
+            warning(
+                "infinite_values",
+                f"{trait} is infinite or divided by zero {place}. These are treated as missing.",
+            )
         )
     return measured.filter(~is_infinite)
 

@@ -32,7 +32,6 @@ OBSERVATIONS_PER_FILE = 500_000  # writing copies them, at about 100 bytes each
 
 
 def store_file(draft: Draft, load_id: int, path: Path, options: TableOptions, request: Request) -> list[Note]:
-
     draft.compact()  # otherwise each of many files in one command would be slower than the last
     filled_tables = {table for table, files in draft.manifest.tables.items() if files}
     known = stored_plots.read_known(draft.connection, "trait_definitions" in filled_tables)

@@ -36,9 +36,10 @@ def find_treatments(rows: Rows, factors: Mapping[str, pl.Series]) -> dict[str, s
     A factor is a column whose values every accession has equally often. One that only restates another
     treatment is left out. The order of the columns does not matter.
     """
-    known = [
-        cells for name in rows.sheet.cells.columns if is_declared(name) for cells in _crossed(rows, name)
-    ]
+    declared = (
+        name for name in rows.sheet.cells.columns if is_declared(name) and name not in rows.roles.values()
+    )
+    known = list(filter(rows.recurs_evenly, map(rows.sheet.column, declared)))  # others number the entries
     found: dict[str, str] = {}
     for name in sorted(factors, key=lambda name: (factors[name].n_unique(), key(name))):
         is_restated = known and determines(rows.by(extra=known), factors[name])
@@ -46,12 +47,6 @@ def find_treatments(rows: Rows, factors: Mapping[str, pl.Series]) -> dict[str, s
             found[name] = why
             known.append(factors[name])
     return found
-
-
-def _crossed(rows: Rows, name: str) -> list[pl.Series]:
-    """Return a column unless it only numbers the entries."""
-    cells = rows.sheet.column(name)
-    return [cells] if name not in rows.roles.values() and rows.recurs_evenly(cells) else []
 
 
 def _why(rows: Rows, name: str, cells: pl.Series) -> str | None:

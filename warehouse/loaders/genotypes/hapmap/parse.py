@@ -7,13 +7,14 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from warehouse.errors import InputError, line_error
-from warehouse.genetics.chromosomes import without_decimals
+from warehouse.genetics.chromosomes import UNPLACED, without_decimals
 from warehouse.genetics.genome import COMPLEMENT
 from warehouse.loaders.genotypes.columns import SUMMARY_ROWS
 from warehouse.loaders.genotypes.faults import CUT_OFF, CUT_OFF_FIX, RecordError
 from warehouse.loaders.genotypes.grid import Line, cells_of, describe_summary_row
 from warehouse.loaders.genotypes.hapmap.calls import parse_calls
 from warehouse.loaders.genotypes.letters import Coding, describe_tallies
+from warehouse.loaders.genotypes.marker_map import BLANKS
 from warehouse.loaders.genotypes.parse import Block, GenotypeFile, Progress, sites_of, workers
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES, check_samples
@@ -146,7 +147,8 @@ def _block(lines: list[bytes], n: int, coding: Coding) -> Block:
         alleles[row] = tuple(allele.translate(COMPLEMENT) for allele in alleles[row])
         tallies["minus_strand"] += 1
     refs, alts = [(*found, "N")[0] for found in alleles], [",".join(found[1:]) for found in alleles]
-    sites = sites_of(names, list(map(without_decimals, chroms)), list(map(_position, positions)), refs, alts)
+    sequences = [UNPLACED if chrom.upper() in BLANKS else without_decimals(chrom) for chrom in chroms]
+    sites = sites_of(names, sequences, list(map(_position, positions)), refs, alts)
     return Block(sites, parsed.calls, parsed.alleles, tallies)
 
 

@@ -24,7 +24,7 @@ from warehouse.loaders.genotypes.detect import (
 from warehouse.loaders.genotypes.grid import Grid, Row
 from warehouse.loaders.genotypes.marker_map import MarkerMap, map_columns, with_units
 from warehouse.loaders.shared.ambiguity import AmbiguousError, Flags
-from warehouse.loaders.shared.headers import key
+from warehouse.loaders.shared.headers import ROLE_OF, key
 from warehouse.loaders.shared.limits import MAX_LINE_BYTES
 from warehouse.loaders.shared.text import bounded_lines, open_text
 from warehouse.schema.genotype_options import GenotypeOptions
@@ -34,6 +34,7 @@ MIN_CERTAIN_COLUMNS = 200  # so many columns of 0, 1 and 2 are not traits
 LIKE_A_MARKER = re.compile(rf"(?i).*(contig|scaffold|snp).*|{MARKER_NAME.pattern.removeprefix('(?i)')}")
 # More samples than this, and more than so many for each marker, suggest that the two are mistaken.
 MANY_SAMPLES, MANY_SAMPLES_PER_MARKER = 1000, 5
+FRACTION = re.compile(r"-?\d*[.,]\d+")
 DIPLOID_CELLS = {"0", "1", "2", *NO_DOSAGES}
 ORIENTATIONS: dict[str, Flags] = {
     "Each row is a marker": {"markers_in": "rows"},
@@ -93,6 +94,7 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
         in_rows = _are_markers_in_rows(grid, options.sheet, corner, names, down, mapped, is_certain)
     if not in_rows:
         roles = {"name": roles["name"] if sample_column is None else sample_column}
+        _refuse_measured_names(grid, header, rows, roles["name"])
         return grid, Layout(line, labels, names, False, roles, None, alphabet, map_rows)
     if start > 1 and roles.get("chrom") == roles["name"]:
         raise grid.error(header.number, "no column names the markers", "Head that column `marker`.")
@@ -115,6 +117,17 @@ def _refuse_unnamed(
     if alphabet and alphabet_of(firsts, 0.9) == alphabet:
         raise grid.error(
             header.number, "the first column holds calls", "Put the names of the rows before it."
+        )
+
+
+def _refuse_measured_names(grid: Grid, header: Row, rows: list[list[str]], place: int) -> None:
+    """Refuse a table whose rows start with a trait and have no names, as R/qtl allows."""
+    heading = header.cells[place]
+    is_named = key(heading) in ("", "id", "name", *SAMPLE_CORNERS) or key(heading) in ROLE_OF
+    if not is_named and 2 * sum(bool(FRACTION.fullmatch(row[place])) for row in rows) > len(rows):
+        problem = f"the column {heading} holds measurements, and no column names the samples"
+        raise grid.error(
+            header.number, problem, "Add a first column `id`, or give that heading to the names."
         )
 
 

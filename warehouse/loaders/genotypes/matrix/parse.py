@@ -31,7 +31,7 @@ from warehouse.loaders.genotypes.parse import GenotypeFile, Progress, workers
 from warehouse.loaders.genotypes.sample_rows import BLOCK_CELLS, Parts, SampleRows
 from warehouse.loaders.shared.headers import key
 from warehouse.loaders.shared.repeats import make_distinct
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.schema.genotype_options import GenotypeOptions
 
 CONTENTS = {None: "dosages", "bases": "letters", "ab": "A and B", "numbers": "numbered alleles"}
@@ -85,6 +85,9 @@ def _describe(layout: Layout) -> list[Note]:
     unread = [name for place, name in enumerate(layout.labels) if name and place not in layout.roles.values()]
     if unread and layout.markers_in_rows:
         notes.append(info("columns_not_read", f"These columns are not samples: {listing(unread, 12)}."))
+    elif unread and layout.map_rows:
+        text = f"Kept as attributes of samples: {listing(unread, 12)}. Load traits from a separate table."
+        notes.append(warning("traits_beside_calls", text))
     return notes
 
 

@@ -63,9 +63,9 @@ def read_design(
 ) -> pl.DataFrame:
     """Return each row's design.
 
-    The design has the columns of a plot, `plot_id`, `level`, `unit`, `date` and `line`. `known` has the
-    stored spellings of trial names and locations, which replace other letter cases. The trial is called
-    `default_trial` if nothing names it, or if this is one of several sheets and has no trial column.
+    The design has the columns of a plot, `plot_id`, `level`, `unit`, `date`, `line` and `is_repeat`.
+    `known` has the stored spellings of trial names and locations, which replace other letter cases. The trial
+    is called `default_trial` if nothing names it, or if this is one of several sheets with no trial column.
     """
     column = functools.partial(role_cells, sheet, roles)
     plot, unit = _plot_ids(column("plot")), _plain_labels(column("plant"))
