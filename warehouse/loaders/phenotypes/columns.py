@@ -120,8 +120,8 @@ class Columns:
         known = [sheet.column(name) for name in self.all_treatments(sheet)]
         for name, cells in factors.items():
             is_text = name in self.readings  # possible traits are not yet sorted
-            if name not in found and (why := judge.why_ignorable(name, cells, known, is_text=is_text)):
-                self._add_attribute(name, why, why)
+            if name not in found and (reason := judge.why_ignorable(name, cells, known, is_text=is_text)):
+                self._add_attribute(name, reason, reason)
 
     def all_treatments(self, sheet: Sheet) -> list[str]:
         """Return the columns that are treatments, by their names or by their values."""

@@ -117,7 +117,7 @@ class Rows:
         """Return whether most accessions have all the values of their trial, as in a factorial."""
         rows = pl.DataFrame({"trial": self.by(), "entry": self.by("accession"), "cell": cells}).drop_nulls()
         sizes = rows.group_by("trial").agg(pl.n_unique("entry") * pl.n_unique("cell"))
-        return bool(rows.n_unique() >= MIN_BALANCED_SHARE * sizes["entry"].sum())
+        return bool(rows.n_unique() >= MIN_BALANCED_SHARE * int(sizes["entry"].sum()))
 
     def repeats_within_blocks(self, cells: pl.Series) -> bool:
         """Return whether the table has replicates or blocks, in which an accession has several values."""
