@@ -24,7 +24,6 @@ from warehouse.analytics import find_analysis
 from warehouse.commands import cluster
 from warehouse.commands.run import run_analysis
 from warehouse.execution import parallel, resources
-from warehouse.execution.dask import client, parcels, worker
 from warehouse.stats.linalg import marker_space
 from warehouse.stats.scan import scanner
 from warehouse.store.inputs import rows_of_runs
@@ -36,6 +35,8 @@ if ON_WINDOWS:
 
 import cloudpickle
 import distributed
+
+from warehouse.execution.dask import client, parcels, worker
 
 N = 100
 WORK = {
