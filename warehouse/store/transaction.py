@@ -41,7 +41,7 @@ def transaction(root: Path, listener: Listener, *, holds_lock: bool = True) -> I
         folder = manifest.commit_folder(root, commit)
         shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
         with ExitStack() as reservation:
-            if not holds_lock:
+            if not holds_lock or commit > base.commit + 1:  # The mark also finds it after a kill.
                 reservation.enter_context(reserved(root, commit))
             try:
                 folder.mkdir()
@@ -66,7 +66,7 @@ def transaction(root: Path, listener: Listener, *, holds_lock: bool = True) -> I
 
 
 def _delete_abandoned(root: Path, base: Manifest) -> None:
-    """Delete the folders of killed runs. No writer reuses one that another commit has overtaken."""
+    """Delete the folders that killed commands had reserved, which the next writer may not reuse."""
     for number in set(abandoned(root)) - {base.commit}:
         folder = manifest.commit_folder(root, number)
         if not any((root / file.path).parent == folder for file in base.files):
