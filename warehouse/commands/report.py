@@ -1,6 +1,7 @@
 """Writes the report and its workbook. It only reads the warehouse."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from warehouse.errors import UsageError, count
 from warehouse.execution.progress import Listener
 from warehouse.export.target import check_target, replacing_all
 from warehouse.export.workbook import write_workbook
-from warehouse.notes import condense, info, notes_from_json, warning
+from warehouse.notes import Note, condense, info, notes_from_json, warning
 from warehouse.report.html import page
 from warehouse.report.html.changes import read_snapshots
 from warehouse.report.html.contents import gather
@@ -104,10 +105,17 @@ def _results(connection: Connection, records: Iterable[tuple[Mapping[str, Any], 
                 trait.get("better"),
                 unit_on_scale(trait.get("unit"), transforms.get(record["run_id"])),
                 " ".join(plot_limits(record)),
-                tuple(str(note) for note in notes if note.level == "scope"),
+                _scope(notes),
             )
         )
     return sorted(results, key=lambda r: (r.run.trait.casefold(), r.run.name != "default", r.title))
+
+
+def _scope(notes: list[Note]) -> tuple[str, ...]:
+    """A sentence that several upstream results share is given once, without its sources."""
+    found = [note for note in notes if note.level == "scope"]
+    counts = Counter(note.text for note in found)
+    return tuple(dict.fromkeys(note.text if counts[note.text] > 1 else str(note) for note in found))
 
 
 def _transforms(connection: Connection) -> dict[int, str | None]:

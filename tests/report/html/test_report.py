@@ -45,15 +45,17 @@ def old_warehouse(tmp_path, monkeypatch):
     return Warehouse(tmp_path)
 
 
-def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse):
+def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse, monkeypatch):
+    every = old_warehouse.sql("from runs where is_current").to_dicts()
+    runs = [run for run in every if is_outdated(run)] + [run for run in every if not is_outdated(run)][:1]
+    monkeypatch.setattr("warehouse.commands.report.current_records", lambda *_: [(run, []) for run in runs])
     text = old_warehouse.report()[0].read_text("utf-8")
-    runs = old_warehouse.sql("from runs where is_current").to_dicts()
     outdated = [run for run in runs if run["revision"] < find_analysis(run["analysis"]).revision]
     assert 0 < len(outdated) < len(runs)
     assert [run for run in runs if f'id="run-{run["run_id"]}"' not in text] == outdated
     problems = unpacked(re.search(r'(?s)data-name="Data problems".*?octet-stream">(.*?)<', text)[1])
     assert {title_of(run) for run in outdated} <= set(problems["subject"])
-    assert f"{len(outdated)} results" in text.split('class="tiles"')[0].split('id="summary"')[1]
+    assert f"{len(every) - 1} results" in text.split('class="tiles"')[0].split('id="summary"')[1]
 
 
 def test_every_kind_of_result_shows_with_tables_and_methods(old_warehouse, monkeypatch):
@@ -255,6 +257,23 @@ def test_a_cut_table_of_unconnected_groups_keeps_both_ends_and_shows_each_group_
     assert unpacked(table.head(4).packed)["blup"] == [3, -4, 5, -2]
 
 
+def test_an_allele_is_named_only_where_the_coding_has_a_direction(monkeypatch):
+    rows = {"coding": [None, "simplex-alt", "general"], "coding_effect": [None, -2.0, None], "effect": 0.1}
+    alike = {"effect_allele": "ALT", "other_allele": "REF", "stale": False, "threshold": "fdr"}
+    leads = pl.DataFrame(rows | alike | {"run_id": 1, "variant": list("abc"), "neg_log10_p": 6.0})
+    genes = leads.clear().with_columns(gene="variant", symbol="variant")
+    monkeypatch.setattr(loci, "_genes", lambda *_: genes)
+    monkeypatch.setattr(
+        loci, "rows_of", lambda *_: leads.with_columns(genotype=0, n_accessions=0, mean_value=0)
+    )
+    found = loci.read_loci(None, [replace(result(1, "gwas", coding="additive"), better="lower")]).leads
+    assert found["raising_allele", "favourable_allele"].rows() == [
+        ("ALT", "REF"),
+        ("REF", "ALT"),
+        (None, None),
+    ]
+
+
 def test_a_lead_of_several_scans_of_a_trait_counts_once():
     leads = pl.DataFrame(
         {"run_id": [1, 2, 3], "trait": ["dm", "dm", "hcn"], "variant": "m1", "threshold": "fdr"}
@@ -270,6 +289,16 @@ def test_packing_keeps_text_gaps_and_extremes():
     }
     expected = rows | {"real": [1e-310, None, "Infinity", -1.23457], "empty": [None] * 4}
     assert unpacked(Table("", pl.DataFrame(rows)).packed) == expected
+
+
+@pytest.mark.parametrize("digits", [3, 6])
+def test_packed_numbers_of_any_size_have_exactly_the_digits_asked_for(digits):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=5000) * 10.0 ** rng.integers(-45, 45, 5000)
+    table = Table("", pl.DataFrame({"real": values, "flag": values > 0}), digits=digits)
+    expected = [float(f"{value:.{digits}g}") for value in values]
+    assert unpacked(table.packed) == {"real": expected, "flag": (values > 0).tolist()}
+    assert unpacked(table.head(0).packed) == {"real": [], "flag": []}
 
 
 def test_a_part_that_is_too_large_loses_whole_groups_and_names_them():

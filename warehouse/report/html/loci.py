@@ -12,17 +12,18 @@ from warehouse.errors import listing
 from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import Table, export_command, tidy
+from warehouse.stats.scan.codings import DIRECTED, FACTORS
 from warehouse.store.catalog import Connection
 
 MAX_LOCI = 3_000
 MAX_GENES = 30  # of a locus
 KEY = ("run_id", "variant")
 SHOWN = ["result", "variant", "chrom", "pos", "neg_log10_p", "threshold", "genes", "effect_allele", "effect"]
-SHOWN += ["favourable_allele", "effect_allele_frequency", "variance_explained"]
+SHOWN += ["coding", "favourable_allele", "effect_allele_frequency", "variance_explained"]
 SHOWN += ["conditional_neg_log10_p", "joint_variance_explained", "stale"]
 MEANINGS = {
     "result": "The trait, and the name of the scan if it has one.",
-    "genes": "The genes nearest to the lead SNP, from `candidates` or else `locus`.",
+    "genes": "The genes that `candidates`, or else `locus`, lists for the lead SNP, the nearest first.",
     "favourable_allele": "The allele that improves the trait; empty if `better` is not declared for it.",
 }
 
@@ -53,9 +54,10 @@ class Loci:
 
     @property
     def table(self) -> Table:
+        is_varied = (pl.col("coding") != "additive").any()
         return Table(
             "Significant loci",
-            tidy(self.significant.select(SHOWN)),
+            tidy(self.significant.select(SHOWN).with_columns(pl.when(is_varied).then("coding"))),
             meanings=meanings_of("gwas_leads") | MEANINGS,
             kept="the most significant",
             source=export_command("gwas_leads"),
@@ -82,24 +84,22 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     name = pl.col("gene") + (" (" + pl.col("symbol") + ")").fill_null("")
     nearest = genes.group_by(KEY).agg(names=name, n_genes=pl.len(), genes_stale=pl.col("stale").any())
     labels = pl.Series([listing(names, 3) for names in nearest["names"]], dtype=pl.String)
-    signs = {
-        scan.run_id: {"higher": 1, "lower": -1}.get(scan.better or "", 0)
-        for scan in scans
-        if scan.run.options["coding"] in ("auto", "additive")
-    }
+    signs = {scan.run_id: {"higher": 1, "lower": -1}.get(scan.better or "", 0) for scan in scans}
+    codings = {scan.run_id: scan.run.options["coding"] for scan in scans}
     traits = {scan.run_id: scan.run.trait for scan in scans}
-    toward = pl.col("effect") * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
-    is_additive = pl.col("run_id").is_in(list(signs))
+    asked = pl.col("run_id").replace_strict(codings, default=None, return_dtype=pl.String)
+    coding = pl.coalesce("coding", asked)  # rows of earlier releases have none
+    upward = pl.when(coding.is_in(DIRECTED)).then(pl.coalesce("coding_effect", "effect"))
+    toward = upward * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
     leads = (
         rows_of(connection, "gwas_leads", scans)
         .join(nearest.drop("names").with_columns(genes=labels), KEY, "left", maintain_order="left")
         .with_columns(
             trait=pl.col("run_id").replace_strict(traits, default=None, return_dtype=pl.String),
             favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
-            raising_allele=pl.when(is_additive & (pl.col("effect") != 0)).then(
-                pl.when(pl.col("effect") > 0).then("effect_allele").otherwise("other_allele")
-            ),
-            effect_per=pl.when(is_additive)
+            raising_allele=pl.when(upward > 0).then("effect_allele").when(upward < 0).then("other_allele"),
+            coding=coding,
+            effect_per=pl.when(asked.is_in(["auto", "additive", *FACTORS]))
             .then("per " + pl.col("effect_allele"))
             .otherwise("for " + pl.col("effect_allele") + ", not additive"),
             stale=pl.col("stale") | pl.col("genes_stale").fill_null(False),
@@ -111,7 +111,9 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
 
 
 def scan_of(result: Result, results: list[Result]) -> int | None:
-    """Return the run_id of the scan that a result is based on."""
+    """Return the run_id of the scan that a result is based on, if it is one of `gwas`."""
+    if result.run.options.get("scan"):
+        return None
     followed = (result.run.trait, result.run.options.get("gwas_name"))
     scans = of_analysis(results, "gwas")
     return next((scan.run_id for scan in scans if (scan.run.trait, scan.run.name) == followed), None)

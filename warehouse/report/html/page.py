@@ -93,8 +93,7 @@ def render(root: Path, connection: Connection, contents: Contents, workbook: str
             contents.loci.table, rows=contents.loci.table.rows.with_columns(run_id=lead_runs)
         ),
         "problem_kinds": opening.problem_kinds(contents.problems),
-        "chapters": _chapters(results, tables),
-        "opened": {result.analysis: result.run_id for result in reversed(ranked)},
+        "chapters": _chapters(ranked, tables),
         "tables": tables,
         "galleries": galleries,
         "methods": {result.run_id: lineage.methods(result.run_id) for result in results},

@@ -50,12 +50,13 @@ class Table:
             descending = [self.sort[column] for column in keys]
             rows = rows.sort(keys, descending=descending, nulls_last=True, maintain_order=True)
         columns = [
-            {"name": column.name, "meaning": self.meanings.get(column.name), **_column(column, self.digits)}
+            _column(column, self.meanings.get(column.name), self.digits)
             for column in rows
             if column.name != "stale" or self.is_stale
         ]
-        content = {"length": len(self.rows), "total": max(self.total, len(self.rows)), "columns": columns}
-        text = json.dumps(content, separators=(",", ":"), default=str)
+        text = (
+            f'{{"length":{len(rows)},"total":{max(self.total, len(rows))},"columns":[{",".join(columns)}]}}'
+        )
         return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
     def head(self, n_rows: int) -> "Table":
@@ -88,25 +89,35 @@ def within_total(parts: dict[str, Table], n_bytes: int, spared: str) -> dict[str
     return parts | {name: parts[name].within(int(share * sizes[name]), *cuts[name]) for name in large}
 
 
-def _column(column: pl.Series, digits: int) -> dict[str, Any]:
-    """Encode a column. Text becomes its levels and the differences between codes, which compress well."""
+def _column(column: pl.Series, meaning: str | None, digits: int) -> str:
+    """Return a column as JSON. Text becomes its levels and the steps between codes, which compress well."""
+    about: dict[str, Any] = {"name": column.name, "meaning": meaning}
     if isinstance(column.dtype, pl.List):
         column = column.cast(pl.List(pl.String)).list.join("; ")
     if column.dtype.is_float():
-        return {"kind": "real", "values": [_number(value, digits) for value in column.to_list()]}
-    if column.dtype.is_integer() or column.dtype == pl.Boolean:
-        return {"kind": "whole" if column.dtype.is_integer() else "flag", "values": column.to_list()}
-    column = column.cast(pl.String)
-    levels = column.drop_nulls().unique(maintain_order=True)
-    codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
-    steps = codes - codes.shift(fill_value=0)
-    return {"kind": "text", "levels": levels.to_list(), "steps": steps.to_list()}
+        about["kind"], key, items = "real", "values", _numbers(column, digits)
+    elif column.dtype.is_integer() or column.dtype == pl.Boolean:
+        about["kind"], key, items = "whole" if column.dtype.is_integer() else "flag", "values", column
+    else:
+        column = column.cast(pl.String)
+        levels = column.drop_nulls().unique(maintain_order=True)
+        codes = column.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
+        about |= {"kind": "text", "levels": levels.to_list()}
+        key, items = "steps", codes - codes.shift(fill_value=0)
+    # polars writes the long array several times faster than the module json does.
+    array = items.cast(pl.String).fill_null("null").str.join(",").item()
+    return f'{json.dumps(about, separators=(",", ":")).removesuffix("}")},"{key}":[{array}]}}'
 
 
-def _number(value: float | None, digits: int) -> float | str | None:
-    if value is None or math.isnan(value):
-        return None
-    return json.dumps(value) if math.isinf(value) else float(f"{value:.{digits}g}")
+def _numbers(column: pl.Series, digits: int) -> pl.Series:
+    """Round to at most six digits, which a 32-bit float prints without noise unless they are extreme."""
+    column = column.cast(pl.Float64).fill_nan(None)
+    texts = column.round_sig_figs(digits).cast(pl.Float32).cast(pl.String)
+    extreme = ((column != 0) & ~column.abs().is_between(1e-30, 1e9)).arg_true()
+    exact = [
+        f'"{json.dumps(value)}"' if math.isinf(value) else f"{value:.{digits}g}" for value in column[extreme]
+    ]
+    return texts.scatter(extreme, exact) if exact else texts
 
 
 def tidy(rows: pl.DataFrame) -> pl.DataFrame:

@@ -32,12 +32,14 @@ def trial_parts(connection: Connection, results: list[Result], rated: Trials) ->
     def part(title: str, rows: pl.DataFrame, n_bytes: int, row_bytes: int, view: str = "") -> Table:
         ordered = order.join(rows, "trial", maintain_order="left_right")
         table = Table(title, ordered, meanings=meanings_of(view) if view else {}, digits=4)
+        if "key" in rows.columns:
+            return table.within(n_bytes, "key", "measured trait", row_bytes)
         return table.within(n_bytes, "trial", "trial", row_bytes)
 
     plots = frame(
         connection,
-        "select trial, trait, rep, block, row, col, accession, value from plot_values "
-        "order by trial, trait, row, col, rep, accession",
+        "select trial, trait, rep, block, row, col, accession, value, trait || ' in ' || trial as key "
+        "from plot_values order by trial, trait, row, col, rep, accession",
     )
     spatial = (
         rows_of(connection, "spatial_plots", of_analysis(results, "spatial"))

@@ -98,7 +98,7 @@ export async function regionChart(region) {
     "region",
     drawings,
     "Around ",
-    pageLink("locus", region.lead, results.get(region.scan)?.label),
+    region.scan ? pageLink("locus", region.lead, results.get(region.scan).label) : region.lead,
     ...marksOf(region.run_id),
     ". ",
     swatch(COLOURS.purple, "Lead"),

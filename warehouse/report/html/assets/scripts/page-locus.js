@@ -89,7 +89,11 @@ export async function locusPage(variant, scanLabel) {
   const others = found
     .filter((one) => one !== lead)
     .map((one) => Object.assign(pageLink("locus", variant, one.result), { textContent: one.result }));
-  const raises = `Each copy of ${lead.raising_allele} raises ${lead.trait} by ${real(Math.abs(lead.effect))}${scan.unit ? ` ${scan.unit}` : ""}.`;
+  const amount = [real(Math.abs(lead.effect)), scan.unit].filter(Boolean).join(" ");
+  const raises =
+    lead.coding === "additive"
+      ? `Each copy of ${lead.raising_allele} raises ${lead.trait} by ${amount}.`
+      : `${lead.raising_allele} raises ${lead.trait}, but not by the same amount with each copy.`;
   const measured = valuesOf(traits, "trait").findLast((name) => `${scan.trait}@`.startsWith(`${name}@`)); // as in yield@Kano
   const trait = Object.assign(pageLink("trait", measured ?? scan.trait), { textContent: lead.result });
   const about = [
@@ -103,6 +107,7 @@ export async function locusPage(variant, scanLabel) {
       lead.step && real(lead.conditional_neg_log10_p),
     ],
     [`Effect ${lead.effect_per}`, `${real(lead.effect)} ± ${real(lead.se)}`],
+    ["Gene action", lead.coding !== "additive" && lead.coding],
     [`Frequency of ${lead.effect_allele}`, real(lead.effect_allele_frequency)],
     ["Favourable allele", lead.favourable_allele ?? "not known"],
     ["SNPs in the clump", whole(lead.n_snps)],

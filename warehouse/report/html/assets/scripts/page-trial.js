@@ -8,6 +8,7 @@ import { RATING_COLUMNS, ratingsOf, SUSPECT_COLUMNS } from "./page-trait.js";
 import { withResiduals } from "./residuals.js";
 import { marksOf, results } from "./results.js";
 import { tableView } from "./table-view.js";
+import { rankedTraits } from "./values.js";
 
 function fieldOf(trial, trait, measured, fitted, suspects) {
   const runId = fitted.find((plot) => results.get(plot.run_id).trait === trait)?.run_id;
@@ -43,7 +44,8 @@ export async function trialPage(trial, wanted) {
   const byTrait = groupBy(plots, (plot) => plot.trait);
   const failed = rated.filter((row) => row.why);
   const asked = [...results.values()].find((result) => result.label === wanted)?.trait ?? wanted;
-  const first = [asked, failed[0]?.trait, ...byTrait.keys()].find((trait) => byTrait.has(trait));
+  const important = (await rankedTraits()).map((ranked) => ranked.trait);
+  const first = [asked, failed[0]?.trait, ...important, ...byTrait.keys()].find((trait) => byTrait.has(trait));
   const field = make("div");
   const show = (trait) => fill(field, ...fieldOf(trial, trait, byTrait.get(trait), fitted, suspects));
   const choice = chooser(
@@ -82,7 +84,7 @@ export async function trialPage(trial, wanted) {
     ),
     card(
       "Field and residuals",
-      ...(first ? [choice, field] : [omission("plots") ?? none("No plot has a numeric value.")]),
+      ...(first ? [choice, field, omission("plots")] : [omission("plots") ?? none("No plot has a numeric value.")]),
     ),
     card(
       "Suspect values",

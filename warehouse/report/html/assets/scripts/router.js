@@ -37,6 +37,8 @@ function show(section) {
     element.classList.toggle("shown", element === section);
   for (const link of document.querySelectorAll("nav a"))
     link.ariaCurrent = link.hash.split("=")[0] === `#${section.id}` ? "page" : null;
+  const marked = document.querySelector("nav [aria-current]");
+  marked?.parentElement.scrollTo(marked.offsetLeft - innerWidth / 3, 0); // on a phone, the bar scrolls
 }
 
 function arriveAt(target, section) {

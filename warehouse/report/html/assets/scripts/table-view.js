@@ -26,7 +26,9 @@ function linkOf(data, column, index) {
 
 function cellOf(tag, data, column, index) {
   const text = textOf(column, column.values[index]);
-  const content = linkOf(data, column, index) ?? (text.length > 40 ? make("div", { className: "long" }, text) : text);
+  const content =
+    linkOf(data, column, index) ??
+    (text.length > 40 ? make("div", { className: "long" }, text) : make("span", {}, text));
   return make(tag, { className: isNumeric(column) ? "n" : "" }, content);
 }
 
