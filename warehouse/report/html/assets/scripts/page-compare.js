@@ -39,7 +39,7 @@ function aboutIndex(data, index) {
   const decided = data.decidedBy && " The decisions are those of the starting weights.";
   if (index.isAsAdvance) return ["The index ranks as ", advance, " would with these weights.", decided];
   const joint = " with these traits would also let them inform each other, and may rank a little differently.";
-  return ["The index is a plain weighted sum. ", advance, joint, decided];
+  return ["The index adds up separate values of the traits. ", advance, joint, decided];
 }
 
 export async function comparePage(address) {
