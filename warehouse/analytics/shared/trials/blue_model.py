@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from warehouse.analytics.shared.trials import model
+from warehouse.analytics.shared.trials import model, retesting
 from warehouse.analytics.shared.trials.blue_grid import averaged_terms
 from warehouse.analytics.shared.trials.formula import Formula, Term, spell
 from warehouse.analytics.shared.trials.plot_data import (
@@ -148,8 +148,13 @@ def with_numbers(rows: pl.DataFrame, numbers: np.ndarray, problems: Sequence[str
 
 
 def default_formula(plots: pl.DataFrame, treatments: Sequence[str], notes: list[Note]) -> Formula:
-    """Return the default model of BLUPs, with accession fixed."""
-    return with_fixed_accession(model.design_formula(plots, varying_treatments(plots, treatments), notes))
+    """Return the design's model with accession fixed, and a term for the luck of those that were selected."""
+    formula = with_fixed_accession(model.design_formula(plots, varying_treatments(plots, treatments), notes))
+    if not retesting.has_selection(plots):
+        return formula
+    text = "Accessions that were kept for another year may have been lucky before, which the means allow for."
+    notes.append(info("selection_allowed_for", text))
+    return dataclasses.replace(formula, random=(*formula.random, retesting.TERM))
 
 
 def with_fixed_accession(formula: Formula) -> Formula:
