@@ -304,6 +304,8 @@ def variable_remarks(plots: pl.DataFrame, treatments: Sequence[str], formula: Fo
     notes = [how_fitted(v.name, plots[v.name].cast(str) if v.as_factor else plots[v.name]) for v in variables]
     fitted = {source_column(name).casefold() for name in formula.names}
     for name in (name for name in treatments if name.casefold() not in fitted):
+        if any(plots.n_unique([v.name, name]) == plots[v.name].n_unique() for v in variables):
+            continue  # it is fitted under the name that it had in the file
         text = f"{name} differs within trials, and is not in the formula."
         notes.append(warning("treatment_not_fitted", text))
     return notes
