@@ -4,7 +4,7 @@ This is the simplest use of the REML engine, which also fits covariance structur
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from warehouse.stats.mixed.design import Fixed, FixedDesign
 from warehouse.stats.mixed.engine.errors import ExactFitError, NotIdentifiableError
 from warehouse.stats.mixed.engine.fit import Fit, fit_model
 from warehouse.stats.mixed.engine.functions import random_effects
+from warehouse.stats.mixed.engine.likelihood import Point
 from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual, check_numbers
 from warehouse.stats.mixed.engine.parameters import START_RATIO as START
 
@@ -76,9 +77,22 @@ class RemlFit:
 
     def rise_without(self, term: int) -> float:
         """Return how much the criterion rises without a random term, at the other terms' fitted ratios."""
-        point = self.fit.optimum.point
-        parameters = point.parameters.with_structure(term, point.parameters.structures[term].scaled(0))
-        return self.fit.likelihood.evaluate(parameters).criterion - point.criterion
+        return self._point_with(term, 0.0).criterion - self.fit.optimum.point.criterion
+
+    def away_from_zero(self, term: int) -> "RemlFit":
+        """Solve again with a variance, which must not be zero, at the mode of the likelihood times itself.
+
+        REML often puts an imprecise variance near zero, where every PEV is too small. This weak penalty
+        (Chung et al. 2013) raises it by up to its standard error. The likelihood is taken to be normal.
+        """
+        relative_se = np.nan_to_num(self.variance_se[term] / self.variances[term])
+        point = self._point_with(term, 0.5 + np.hypot(0.5, relative_se))
+        return RemlFit(replace(self.fit, optimum=replace(self.fit.optimum, point=point)), self.design)
+
+    def _point_with(self, term: int, factor: float) -> Point:
+        parameters = self.fit.optimum.point.parameters
+        scaled = parameters.structures[term].scaled(factor)
+        return self.fit.likelihood.evaluate(parameters.with_structure(term, scaled))
 
 
 def fit_reml(

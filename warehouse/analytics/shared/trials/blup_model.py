@@ -158,11 +158,14 @@ def _fit_with_clear_cohorts(
     if SLOPE not in formula.fixed:
         return formula, fit
     slope, variance = _slope(formula, fit)
-    genetic = fit.variances[formula.random.index(model.ACCESSION)]
+    genetic = fit.variances[accession := formula.random.index(model.ACCESSION)]
     if COHORT not in formula.random and genetic and variance / genetic > MAX_PRECISE_RATIO:
         text = "The difference between the two cohorts is shrunk, because these plots measure it poorly."
         notes.append(info("trend_shrunk", text))
-        return formula, FitWithShrunkenTrend(fit.fit, fit.design, *_posterior_slope(slope, variance, genetic))
+        # The few accessions that link the cohorts are also all that measures the genetic variance.
+        fit = fit.away_from_zero(accession)
+        posterior = _posterior_slope(*_slope(formula, fit), fit.variances[accession])
+        return formula, FitWithShrunkenTrend(fit.fit, fit.design, *posterior)
     if (evidence := slope**2 / variance if variance > 0 else 0.0) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
