@@ -61,6 +61,7 @@ def report(name, cases, scores_of, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=101)
     parser.add_argument("--only", nargs="+", choices=PROGRAMMES, default=list(PROGRAMMES))
     parser.add_argument("--folders", nargs="+", type=Path)
     parser.add_argument("--blue", action="store_true", help="score BLUEs instead of BLUPs")
@@ -73,7 +74,9 @@ def main():
         report("folders", map(read_folder, args.folders), scores_of, options)
         return
     for name in args.only:
-        cases = (simulate(PROGRAMMES[name], seed) for seed in range(1, args.seeds + 1))
+        cases = (
+            simulate(PROGRAMMES[name], seed) for seed in range(args.first_seed, args.first_seed + args.seeds)
+        )
         report(name, cases, scores_of, options)
 
 

@@ -89,7 +89,7 @@ def simulate(simulator, variation, seed):
 
 
 def write(programme, variation, folder):
-    """Write the files, and return the truth of the bred clones."""
+    """Write the files, and return the truth."""
     columns = ["trial", "year", "location", "rep", "block", "row", "col", "accession", "entryType", "yield"]
     plots = pl.DataFrame([row[:-1] for row in programme.plots], columns, orient="row")
     plots = plots.filter(pl.col("year") >= pl.min("year") + variation.lost_years)
@@ -116,7 +116,7 @@ def write(programme, variation, folder):
     (folder / "snps.vcf").write_text(
         vcf_text(truth["accession"][genotyped].to_list(), lines), encoding="utf-8"
     )
-    return truth.drop_nulls("cohort")
+    return truth
 
 
 def score(command, folder, truth, folds):
@@ -132,12 +132,13 @@ def score(command, folder, truth, folds):
     run("run", "predict", "--no-plots", "--folds", str(folds))
     rows = table("select accession, gebv, pev from breeding_values").join(truth, "accession")
     error = pl.col("gebv") - pl.col("truth")
-    rows = rows.with_columns(squared=(error - error.mean()) ** 2)
+    is_base = pl.col("is_tested") | pl.col("is_genotyped")  # gebv and pev are about the mean of these
+    rows = rows.with_columns(squared=(error - error.filter(is_base).mean()) ** 2).drop_nulls("cohort")
     scores = {"n": len(rows)}
     for name in ("tested", "genotyped", "last"):
         scores[f"r_{name}"] = rows.filter(f"is_{name}").select(pl.corr("gebv", "truth")).item()
-    scores["mse_pev"] = rows["squared"].mean() / rows["pev"].mean()
-    scores["mse_pev_last"] = rows.filter("is_last").select(pl.mean("squared") / pl.mean("pev")).item()
+    for name, chosen in (("", True), ("_base", is_base), ("_last", pl.col("is_last"))):
+        scores[f"mse_pev{name}"] = rows.filter(chosen).select(pl.mean("squared") / pl.mean("pev")).item()
     if folds:
         claimed = "(select accuracy from prediction_accuracy where fold is null)"
         held_out = table(f"select accession, gebv, fold, {claimed} as claimed from held_out_predictions")
@@ -150,13 +151,14 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("simulator", type=Path)
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=101)
     parser.add_argument("--only", nargs="+", choices=PROGRAMMES, default=list(PROGRAMMES))
     parser.add_argument("--command", default="warehouse")
     parser.add_argument("--folds", type=int, default=5)
     args = parser.parse_args(arguments)
     for name in args.only:
         rows = []
-        for seed in range(1, args.seeds + 1):
+        for seed in range(args.first_seed, args.first_seed + args.seeds):
             with tempfile.TemporaryDirectory() as folder:
                 truth = write(
                     simulate(args.simulator, PROGRAMMES[name], seed), PROGRAMMES[name], Path(folder)

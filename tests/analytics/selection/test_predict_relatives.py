@@ -36,15 +36,19 @@ def result(warehouse, name):
     return values.join(TRUTH, "accession", maintain_order="left"), summary
 
 
-def dense_blup(k, levels, design, y, errors):
-    """Return BLUPs and their PEVs about the mean of all levels, and the variances without records."""
+def dense_blup(k, levels, design, y, errors, is_base):
+    """Return BLUPs and their PEVs about the mean of the base, and the variances without records."""
     inverse = np.linalg.inv(k[np.ix_(levels, levels)] + np.diag(errors))
     fitted = inverse @ design
     projection = inverse - fitted @ np.linalg.solve(design.T @ fitted, fitted.T)
-    centred = k - k.mean(axis=0)
-    prior = (centred - centred.mean(axis=1, keepdims=True)).diagonal()
+    centred = k - k[is_base].mean(axis=0)
+    prior = (centred - centred[:, is_base].mean(axis=1, keepdims=True)).diagonal()
     with_records = centred[:, levels]
     return with_records @ projection @ y, prior - np.vecdot(with_records @ projection, with_records), prior
+
+
+def base_of(values):
+    return ((values["n_records"] > 0) | (values["source"] == "both")).to_numpy()
 
 
 def relationships(name, accessions):
@@ -63,7 +67,17 @@ def test_values_and_their_errors_equal_a_dense_model(programme, name):
     k = summary["genetic_variance"] * relationships(name, values["accession"])
     errors = summary["residual_variance"] / trained["weight"].to_numpy()
     y = trained["observed"].to_numpy()
-    gebv, pev, prior = dense_blup(k, trained["index"].to_numpy(), np.ones((len(y), 1)), y, errors)
+    levels, n = trained["index"].to_numpy(), len(y)
+    weights, pev, prior = dense_blup(k, levels, np.ones((n, 1)), np.eye(n), errors, base_of(values))
+    gebv = weights @ y
+    # Every value is the mean of three trials, and the responses to them are inherited as the values are.
+    query = "select variance from variance_components where name = ? and term = 'accession:trial'"
+    interaction = programme.sql(query, ["equal" if name == "sampled" else "default"]).item()
+    related = (np.eye(n) - 1 / n) @ k[np.ix_(levels, levels)] @ (np.eye(n) - 1 / n)
+    blups = programme.sql("from blups where name = ?", ["equal" if name == "sampled" else "default"])
+    missed = errors.mean() - blups["error_variance"].mean()
+    shared = interaction / 3 * (related - np.diag(related.diagonal())) / (prior[levels].mean() + missed)
+    pev += np.vecdot(weights @ shared, weights).clip(min=0)
     expected = np.c_[gebv, pev, 1 - pev / prior]
     np.testing.assert_allclose(values["gebv", "pev", "reliability"].to_numpy(), expected, atol=1e-4)
     assert trained["predicted"].mean() == pytest.approx(MATERIAL.plots["dm"].mean(), abs=0.05)
@@ -187,7 +201,9 @@ def test_a_formula_is_fitted_to_the_plots(programme, copy_of):
         plots.select("trial").to_dummies().to_numpy(),
         np.full(len(plots), summary["residual_variance"]),
     )
-    gebv, pev, _ = dense_blup(k, plots["index"].to_numpy(), design, plots["dm"].to_numpy(), errors)
+    gebv, pev, _ = dense_blup(
+        k, plots["index"].to_numpy(), design, plots["dm"].to_numpy(), errors, base_of(values)
+    )
     np.testing.assert_allclose(values["gebv", "pev"].to_numpy(), np.c_[gebv, pev], atol=1e-4)
     assert values.drop_nulls("observed")["predicted"].mean() == pytest.approx(plots["dm"].mean())
 

@@ -18,11 +18,12 @@ from tests.analytics.programmes import (
     simulate,
 )
 from tests.support import write
-from warehouse.analytics.shared.trials import blup_fit, blup_model, plot_errors
+from warehouse.analytics.shared.trials import blup_fit, blup_model, plot_errors, retesting
 from warehouse.analytics.shared.trials.plot_data import FIELD, fit_model
 from warehouse.analytics.shared.trials.residual import parse_residual
 from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.genetic_values import JointPrediction
+from warehouse.stats.mixed.reml import RemlFit
 
 N = 60
 TRUTH = np.random.default_rng(0).normal(size=N)
@@ -119,6 +120,38 @@ def test_the_blues_of_a_programme_gain_from_the_default_and_have_honest_errors()
     default, design = (score_blues(fit_blues(plots, has_one_variance=one), truth) for one in (False, True))
     assert default["mse"] < design["mse"]
     assert 0.6 < default["mse"] / default["pev"] < 1.6
+
+
+def test_blues_allow_for_the_luck_of_selected_accessions(monkeypatch):
+    plots, truth = simulate(Programme(years=4, locations=3), 1)
+    default = score_blues(fit_blues(plots), truth)
+    monkeypatch.setattr(retesting, "has_selection", lambda plots: False)
+    without = score_blues(fit_blues(plots), truth)
+    assert default["mse"] < 0.85 * without["mse"]
+    # Discarding cuts off the lucky errors, so those that remain are somewhat smaller than stated.
+    assert 0.6 < default["weighted_error"] < min(1.0, 0.8 * without["weighted_error"])
+
+
+def test_only_entries_that_were_kept_while_others_were_not_count_as_retested():
+    names = [f"G{i}" for i in range(12)]
+    grown = {2020: names, 2021: names[:6], 2022: names[:5]}
+    rows = [(name, str(year), year, name == "G0", 1.0) for year in grown for name in grown[year]]
+    plots = pl.DataFrame(rows, ["accession", "trial", "year", "is_check", "y"], orient="row")
+    marked = retesting.with_retested(as_inputs(plots).plots)
+    assert marked.filter(retested="yes")["accession", "year"].rows() == [(name, 2020) for name in names[1:6]]
+    assert retesting.has_selection(marked) and not retesting.has_selection(marked.filter(year=2020))
+
+
+def test_the_imprecise_genetic_variance_of_two_cohorts_is_kept_away_from_zero(monkeypatch):
+    plots, truth = simulate(Programme(years=2), 21)
+    found = fit(plots).tables
+    monkeypatch.setattr(RemlFit, "away_from_zero", lambda fit, term: fit)
+    plain = fit(plots).tables
+    variance, se = plain["variance_components"].select("variance", "se").row(0)
+    # The mode of a normal likelihood times the variance. The scale of all variances is estimated again.
+    mode = variance / 2 + np.hypot(variance / 2, se)
+    assert found["variance_components"]["variance"][0] == pytest.approx(mode, rel=0.03)
+    assert score(found["blups"], truth)["pev"] > 1.05 * score(plain["blups"], truth)["pev"]
 
 
 def test_without_gain_the_default_ranks_better_than_the_design_on_average():

@@ -6,6 +6,7 @@ import pytest
 
 from tests.analytics.trials.test_structures import NAMES, PLOTS
 from tests.support import write
+from warehouse.analytics.shared.trials.formula import parse_formula
 from warehouse.analytics.shared.trials.scale import transform_of
 
 
@@ -28,7 +29,7 @@ def logged(new_warehouse, tmp_path_factory):
     [("log(y) ~ trial", "log"), ("log(a) + dm ~ 1", None), ("a + sqrt(dm) ~ 1", "sqrt"), (None, None)],
 )
 def test_each_trait_of_a_formula_has_its_own_scale(formula, expected):
-    assert transform_of("dm", [formula]) == expected
+    assert transform_of("dm", formula and parse_formula(formula)) == expected
 
 
 @pytest.mark.parametrize("source", ["blup", "predict"])

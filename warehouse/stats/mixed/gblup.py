@@ -73,6 +73,11 @@ class Gblup:
     vectors: Floats  # rotate the weighted values so that their covariance is diagonal
     projection: gls.Projection
 
+    def coefficients_from(self, values: Floats) -> Floats:
+        """Return the coefficients that each row of other values would give, at the same variances."""
+        ratio = self.genetic_variance / self.residual_variance
+        return np.asarray(ratio * self.projection.apply(values @ self.vectors) @ self.vectors.T)
+
     def pev(self, kinship: Matrix, diagonal: Floats) -> Floats:
         """Return prediction error variances, which include the uncertainty of the means.
 

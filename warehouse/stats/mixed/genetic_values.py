@@ -16,6 +16,7 @@ from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, ran
 from warehouse.stats.mixed.reml import RemlFit
 
 MIN_RELIABILITY = 1e-8  # anything lower is zero but for rounding
+MIN_SOURCE_SHARE = 0.01  # of the error variance of the shared effects
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,18 @@ class JointPrediction:
                 self.effect_covariances(chosen) + change * np.outer(of_effects, of_effects[chosen])
             ),
         )
+
+    def independent_errors(self, loadings: Floats) -> Floats:
+        """Return a (sources, accessions) matrix E, such that loadings @ shared has the error covariance E'E.
+
+        The largest sources come first, and negligible ones are left out.
+        """
+        is_used = loadings.any(axis=0)
+        basis, triangle = np.linalg.qr(loadings[:, is_used])
+        covariance = triangle @ self.shared_covariance[np.ix_(is_used, is_used)] @ triangle.T
+        variances, directions = np.linalg.eigh(covariance)
+        is_kept = variances > MIN_SOURCE_SHARE * variances.sum()
+        return np.asarray(basis @ directions[:, is_kept] * np.sqrt(variances[is_kept])).T[::-1]
 
     def sum_covariances(self, loadings: Floats, chosen: Indices) -> Floats:
         """Return the (accessions, chosen) covariances of the prediction errors of `sums`."""

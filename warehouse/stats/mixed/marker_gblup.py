@@ -5,6 +5,7 @@ half the time of G's eigenvectors.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,15 +43,25 @@ class MarkerGblup:
     reduced: Reduced
     of_means: Floats  # (markers, groups): Z'Wx / √(x'Wx) for each group's indicator x
 
-    def pev(self, z: Matrix, diagonal: Floats) -> Floats:
-        """Return the prediction error variances of Z's rows, whose squared lengths are `diagonal`."""
+    @cached_property
+    def _whitener(self) -> Floats:
+        """W, for which σ²g W'W is the covariance of the coefficients' errors."""
         ratio = self.genetic_variance / self.residual_variance
-        if not ratio:
-            return np.zeros(len(z))
         whitener = ratio * (self.reduced.packed.T - self.of_means @ self.of_means.T)
         np.fill_diagonal(whitener, 1 + ratio * (self.reduced.diagonal - np.square(self.of_means).sum(axis=1)))
         triangular.invert_cholesky(whitener)
-        narrow = whitener.astype(z.dtype)
+        return whitener
+
+    def coefficients_from(self, sums: Floats) -> Floats:
+        """Return the coefficients for each row Z'R⁻¹y, where the values y are centred in each group."""
+        whitened = triangular.times_transposed(sums, self._whitener)
+        return np.asarray(self.genetic_variance * triangular.times(whitened, self._whitener))
+
+    def pev(self, z: Matrix, diagonal: Floats) -> Floats:
+        """Return the prediction error variances of Z's rows, whose squared lengths are `diagonal`."""
+        if not self.genetic_variance:
+            return np.zeros(len(z))
+        narrow = self._whitener.astype(z.dtype)
         blocks = np.array_split(z, min(len(z), 1 + z.size // marker_space.BLOCK_CELLS))
         errors = (triangular.times_transposed(block, narrow) for block in blocks)
         shares = np.concatenate([np.square(error).sum(axis=1, dtype=np.float64) for error in errors])

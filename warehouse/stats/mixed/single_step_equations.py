@@ -63,9 +63,13 @@ class SingleStepEquations:
         units = Entries(np.arange(count), self.border, np.ones(count)).dense(count, len(weights))
         return factor, factor.solve(units) if count else units
 
-    def prior_variances(self, levels: Indices) -> Floats:
-        """Return the diagonal of H at these levels, about their mean."""
-        return self._prior.centred_diagonal(levels)
+    def prior_variances(self, levels: Indices, shares: Floats) -> Floats:
+        """Return the diagonal of H at these levels, about their mean with the weights `shares`."""
+        return self._prior.centred_diagonal(levels, shares)
+
+    def times(self, vectors: Floats) -> Floats:
+        """Return Hv for each row v, without the inverse of A₂₂ that `SingleStep.times` needs."""
+        return self._prior.times(np.pad(vectors, ((0, 0), (0, 1))))[:, :-1]
 
     def solve(
         self, levels: Indices, y: Floats, weights: Floats, groups: Indices, dtype: Any = np.float64
@@ -121,10 +125,10 @@ class _Covariance:
         diagonal[parts.genotyped] = self.dense_diagonal
         return diagonal
 
-    def centred_diagonal(self, levels: Indices) -> Floats:
-        mean = np.bincount(levels, minlength=len(self.diagonal)) / len(levels)
+    def centred_diagonal(self, levels: Indices, shares: Floats) -> Floats:
+        mean = sum_by(levels, shares, len(self.diagonal))
         with_mean = self.times(mean[None])[0, levels]
-        return np.asarray(self.diagonal[levels] - 2 * with_mean + with_mean.mean()).clip(min=0)
+        return np.asarray(self.diagonal[levels] - 2 * with_mean + with_mean @ shares).clip(min=0)
 
 
 @dataclass(frozen=True)
@@ -135,9 +139,16 @@ class SingleStepSolution:
     on_means: Floats  # (groups, levels): how far each effect falls when a mean rises by 1
     of_means: Floats  # the covariance of the means
 
-    def error_variances(self, levels: Indices) -> Floats:
-        """Return the PEVs of these levels about their mean, in units of σ²g."""
-        slopes = self.on_means[:, levels] - self.on_means[:, levels].mean(axis=1, keepdims=True)
+    def effects_from(self, sums: Floats) -> Floats:
+        """Return the effects for each row of weighted sums by level, of values centred in each group."""
+        sums = np.pad(sums, ((0, 0), (0, 1)))
+        return np.asarray(self.errors.times(sums) + sums @ self.on_means.T @ self.of_means @ self.on_means)[
+            :, :-1
+        ]
+
+    def error_variances(self, levels: Indices, shares: Floats) -> Floats:
+        """Return the PEVs of these levels about their mean with the weights `shares`, in units of σ²g."""
+        slopes = self.on_means[:, levels] - (self.on_means[:, levels] @ shares)[:, None]
         return np.asarray(
-            self.errors.centred_diagonal(levels) + (self.of_means @ slopes * slopes).sum(axis=0)
+            self.errors.centred_diagonal(levels, shares) + (self.of_means @ slopes * slopes).sum(axis=0)
         )

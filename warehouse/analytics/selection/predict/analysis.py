@@ -82,8 +82,8 @@ ANALYSIS = Analysis(
     gather,
     compute,
     writes=tuple(TABLES),
-    revision=3,
-    revision_reason="it also uses the pedigree, values are weighted by their precision, and predictions are "
-    "adjusted means",
+    revision=4,
+    revision_reason="it also uses the pedigree, values are weighted by their precision, and reliabilities "
+    "allow for the errors that relatives share",
     traits=traits_of,
 )

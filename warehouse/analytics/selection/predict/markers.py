@@ -78,20 +78,24 @@ class Kinship(Predictor):
             weights = np.ones(len(y))
             records = Records(y, weights, groups)
             found = gblup.fit_without_errors(fit, records) if weighted else fit(records)
-        gebv = MarkerEstimates(self.matrix, self.columns_of(rows["place"].to_numpy()), found)
+        shares = np.full(len(self.accessions), 1 / len(self.accessions))
+        gebv = MarkerEstimates(shares, self.matrix, rows["place"].to_numpy(), found)
         return Trained(
             rows=rows.with_columns(weight=weights),
             is_weighted=is_weighted,
             genetic_variance=found.genetic_variance,
             residual_variance=found.residual_variance,
+            common_variance=found.residual_variance - (errors * weights).mean() if is_weighted else 0.0,
             gebv=gebv,
             mean=lambda: overall_mean(rows, found.means) + gebv.base,
             coefficients=gebv.coefficients,
         )
 
-    def columns_of(self, places: Indices) -> Indices | slice:
-        """Return the columns that a fit to these accessions has coefficients for."""
-        return slice(None) if self.matrix.of_markers else places
+    def kinship_times(self, places: Indices, vectors: Floats) -> Floats:
+        columns = self.matrix.columns
+        if self.matrix.of_markers:
+            return marker_space.scores(columns, marker_space.summed(vectors, columns, places).T)[places].T
+        return np.asarray(vectors @ columns[np.ix_(places, places)])
 
     def fit(self, places: Indices, records: Records) -> Gblup | MarkerGblup:
         is_weighted = bool((records.weights != 1).any())  # no other trait has the same weights
@@ -126,8 +130,13 @@ class MarkerEstimates(Estimates):
     """K is centred on the predicted accessions, so its effects need no other base."""
 
     matrix: Relationships
-    columns: Indices | slice  # those that the fit has coefficients for
+    places: Indices  # of the accessions in training
     fit: Gblup | MarkerGblup
+
+    @property
+    def columns(self) -> Indices | slice:
+        """Those that the fit has coefficients for."""
+        return slice(None) if self.matrix.of_markers else self.places
 
     def coefficients(self) -> Floats:
         coefficients = np.zeros(self.matrix.columns.shape[1])
@@ -138,7 +147,14 @@ class MarkerEstimates(Estimates):
     def effects(self) -> Floats:
         return np.asarray(np.einsum("ij,j", self.matrix.columns, self.coefficients()))
 
-    def variances(self) -> tuple[Floats, Floats]:
+    def effects_from(self, values: Floats, precisions: Floats) -> Floats:
+        columns = self.matrix.columns
+        if isinstance(self.fit, Gblup):
+            return np.asarray(self.fit.coefficients_from(values) @ columns[:, self.places].T)
+        sums = marker_space.summed(values * precisions, columns, self.places)
+        return marker_space.scores(columns, self.fit.coefficients_from(sums).T).T
+
+    def _variances(self) -> tuple[Floats, Floats]:
         diagonal = self.matrix.diagonal
         return self.fit.pev(
             self.matrix.columns[:, self.columns], diagonal

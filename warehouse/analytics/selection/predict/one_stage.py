@@ -74,8 +74,9 @@ class PlotModels(Relatives):
             problem = f"These plots cannot separate the breeding values of {trait} from other effects."
             raise DataError(problem, fix="Load more relatives, or use `warehouse run blup`.")
         notes += [*fit_notes, info("model", f"Model: {fitted.formula}; residual: {fitted.errors}")]
-        gebv = _estimates(terms)
-        total = _estimates(with_dominance) if len(with_dominance.levels) > len(terms.levels) else None
+        gebv = _estimates(self.base_shares, terms)
+        has_dominance = len(with_dominance.levels) > len(terms.levels)
+        total = _estimates(self.base_shares, with_dominance) if has_dominance else None
         with_trait = fitted.rows.filter(fitted.is_of(trait))["accession"].unique().cast(pl.String).to_frame()
         rows = self.placed(phenotypes.rows.join(with_trait, "accession", "semi"))
 
@@ -106,22 +107,26 @@ class PlotModels(Relatives):
                 other_variance=float(components["variance"].sum()),
                 tables=lambda: {
                     "prediction_parameters": variance_parameters(fitted),
-                    "environment_breeding_values": pl.concat([*_by_environment(terms)] or [pl.DataFrame()]),
+                    "environment_breeding_values": pl.concat(
+                        [*_by_environment(self.base_shares, terms)] or [pl.DataFrame()]
+                    ),
                 },
             ),
         )
 
 
-def _estimates(terms: blups.GeneticTerms, weights: dict[int, Floats] | None = None) -> EngineEstimates:
+def _estimates(
+    base_shares: Floats, terms: blups.GeneticTerms, weights: dict[int, Floats] | None = None
+) -> EngineEstimates:
     """`weights` replace some terms' means over their environments."""
     fit, parts = terms.fitted.fit, []
     for index, levels in terms.levels.items():
         row = (weights or {}).get(index, terms.fitted.mean_weights(index, terms.trait))
         parts.append((float(row @ fit.covariance(index) @ row), fit.model.random[index].kernel, levels))
-    return EngineEstimates(fit, terms.functions(weights), parts)
+    return EngineEstimates(base_shares, fit, terms.functions(weights), parts)
 
 
-def _by_environment(terms: blups.GeneticTerms) -> Iterator[pl.DataFrame]:
+def _by_environment(base_shares: Floats, terms: blups.GeneticTerms) -> Iterator[pl.DataFrame]:
     """Yield the breeding values in each level of the factors that the terms have a structure over."""
     fitted, random = terms.fitted, terms.fitted.fit.model.random
     factors = {i: data.without_trait(fitted.formula.all_random[i].over) for i in terms.levels}
@@ -134,7 +139,7 @@ def _by_environment(terms: blups.GeneticTerms) -> Iterator[pl.DataFrame]:
             is_there = environments == level
             record = records[is_there.argmax()]
             weights = {i: random[i].weights[:, record] for i in factors if factors[i] == factor}
-            values = _estimates(terms, weights).table().drop("prior")
+            values = _estimates(base_shares, terms, weights).table().drop("prior")
             yield values.with_columns(
                 accession=terms.accessions,
                 factor=pl.lit(spell(factor)),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from warehouse.analytics.selection.predict.error_sources import ErrorSources, read_error_sources
 from warehouse.analytics.selection.predict.options import Options
 from warehouse.analytics.shared.trials import blup_fit
 from warehouse.analytics.shared.trials.formula import parse_formula
@@ -19,6 +20,7 @@ from warehouse.analytics.shared.trials.plot_data import (
     year_label,
 )
 from warehouse.analytics.shared.trials.residual import parse_residual
+from warehouse.analytics.shared.trials.retesting import with_retested
 from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.shared.trials.structured.data import transformed
 from warehouse.analytics.shared.values import MIN_REPEATS, ValueOptions, read_values
@@ -29,6 +31,7 @@ from warehouse.schema.analysis import Read, Reader, plots_behind
 from warehouse.stats.mixed.gblup import indicators, variance_beyond_errors
 
 FROM_BLUPS = ("deregressed", "blup")
+MIN_WEIGHTED_RELIABILITY = 0.02  # below this, a few wild values would decide the predictive ability
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Phenotypes:
     weighted: bool  # whether to weight them by their precision
     transform: str | None  # log or sqrt, if the values are on that scale
     fitted_transform: str | None  # that of the model, which a formula may set
+    error_sources: ErrorSources | None = None  # of deregressed BLUPs
 
     @property
     def kind(self) -> str:
@@ -141,7 +145,7 @@ class Phenotypes:
         elif "blues" in views and self.options.environment is None:
             from warehouse.analytics.shared.trials.blue_model import estimate
 
-            found = estimate(usable_plots(self.trait, plots, (), []), None, plots.treatments)
+            found = estimate(with_retested(usable_plots(self.trait, plots, (), [])), None, plots.treatments)
             summary = pl.DataFrame({"mean_difference_variance": [found.mean_difference_variance]})
             fitted = {"blues": found.rows, "blue_summary": summary.fill_nan(None)}
             across = pl.lit(None, pl.String)
@@ -155,6 +159,11 @@ def read_phenotypes(
 ) -> Phenotypes:
     """Read a trait's values, and its plots if values must be computed again. `fitted` is a fit of plots."""
     views: dict[str, Any] = {}
+    if options.min_reliability is None:
+        # A weighted fit can use any value, and the least reliable are those that the breeder discarded.
+        is_weighted = options.weighted and options.phenotype != "blup"
+        limit = MIN_WEIGHTED_RELIABILITY if is_weighted else ValueOptions.min_reliability
+        options = dataclasses.replace(options, min_reliability=limit)
     values = read_values(options, trait, lambda wanted: views.setdefault(wanted.view, read(wanted)), notes)
     if "blups" in views:
         summary = read(Read("blup_summary", trait=trait, name=options.blup_name))
@@ -162,9 +171,9 @@ def read_phenotypes(
         raise DataError(f"{trait} is not predicted from stored BLUPs.", fix="Leave out --blup-name.")
     else:
         summary = views.get("blue_summary")
-    transform = fitted_transform = None if summary is None else transform_of(trait, summary["formula"])
+    transform = fitted_transform = None if summary is None else summary["transform"].first()
     if fitted:
-        fitted_transform = transform_of(trait, [str(fitted.formula)]) if fitted.formula else None
+        fitted_transform = transform_of(trait, fitted.formula)
     is_shrunk, plots = values.kind == "blup", None
     by_accession = (options.folds > 0 or options.leave_family_out) and not fitted
     if fitted_transform != transform:
@@ -178,7 +187,11 @@ def read_phenotypes(
             plots = dataclasses.replace(plots, plots=transformed(trait, plots.plots, transform, []))
     chosen = dataclasses.replace(options, phenotype=values.kind)  # type: ignore[arg-type]
     weighted = options.weighted and not is_shrunk  # BLUPs are shrunk by their precision already
-    return Phenotypes(trait, chosen, values.rows, views, plots, weighted, transform, fitted_transform)
+    has_sources = "blups" in views and weighted and not fitted
+    sources = read_error_sources(trait, options.blup_name, views["blups"], read) if has_sources else None
+    return Phenotypes(
+        trait, chosen, values.rows, views, plots, weighted, transform, fitted_transform, sources
+    )
 
 
 def _plots_of_blups(
@@ -223,6 +236,6 @@ def _blups(trait: str, inputs: Inputs) -> pl.DataFrame:
 
 def _with_default_model(trait: str, inputs: Inputs) -> Inputs:
     """Drop the formula, but keep the values on its scale."""
-    transform = transform_of(trait, [str(inputs.formula)]) if inputs.formula else None
+    transform = transform_of(trait, inputs.formula)
     plots = transformed(trait, inputs.plots, transform, []) if transform else inputs.plots
     return dataclasses.replace(inputs, plots=plots, formula=None, errors=None, traits=None, sources=None)

@@ -17,17 +17,20 @@ from warehouse.analytics.selection.predict.training import (
     overall_mean,
     with_places,
 )
+from warehouse.analytics.selection.predict.unseen_selection import with_unseen_selection
 from warehouse.analytics.shared.relationships import Related, build_relationship, unrelated_notes
 from warehouse.analytics.shared.trials.structured.terms import places_in
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats, Indices
 from warehouse.notes import Note
+from warehouse.stats.linalg.entries import sum_by
 from warehouse.stats.mixed.design import Fixed, FixedDesign
+from warehouse.stats.mixed.engine.covariances.pedigree import Pedigree
 from warehouse.stats.mixed.engine.covariances.relationships import Features, Relationship
 from warehouse.stats.mixed.engine.covariances.single_step import SingleStep
 from warehouse.stats.mixed.engine.errors import NotIdentifiableError
 from warehouse.stats.mixed.engine.fit import Fit, fit_model
-from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, random_effects
+from warehouse.stats.mixed.engine.functions import Functions, fixed_effects, random_effects, record_effects
 from warehouse.stats.mixed.engine.model import Model, RandomTerm, Residual
 from warehouse.stats.mixed.gblup import NEAR_ZERO
 from warehouse.stats.mixed.single_step_equations import SingleStepEquations, SingleStepSolution
@@ -50,16 +53,23 @@ class EngineEstimates(Estimates):
     def effects(self) -> Floats:
         return self.fit.values(self.functions)
 
-    def variances(self) -> tuple[Floats, Floats]:
+    def effects_from(self, values: Floats, precisions: Floats) -> Floats:
+        model = self.fit.model
+        first, *others = (record_effects(model, term) for term in range(len(model.random)))
+        return self.fit.error_covariances(self.functions, sum(others, first).combined(values * precisions)).T
+
+    def _variances(self) -> tuple[Floats, Floats]:
         size = self.functions.count
-        mean = self.functions.combined(np.full((1, size), 1 / size))
+        mean = self.functions.combined(self.base_shares[None])
         pev = self.fit.predict(self.functions, mean, np.full((size, 1), -1.0)).pev
         prior = np.zeros(size)
         for variance, kernel, levels in self.terms:
             is_in = levels >= 0
-            shares = np.bincount(levels[is_in], minlength=kernel.size) / size
+            shares = sum_by(levels[is_in], self.base_shares[is_in], kernel.size)
             with_mean = kernel.times(shares[None])[0, levels] * is_in
-            prior += variance * (kernel.diagonal[levels] * is_in - 2 * with_mean + with_mean.mean())
+            prior += variance * (
+                kernel.diagonal[levels] * is_in - 2 * with_mean + with_mean @ self.base_shares
+            )
             # An accession that the relationship lacks has an effect too, of which nothing is known.
             unknown = variance * kernel.diagonal.mean() * ~is_in if not is_in.all() else 0
             pev, prior = pev + unknown, prior + unknown
@@ -71,14 +81,21 @@ class SingleStepEstimates(Estimates):
     equations: SingleStepEquations
     solution: SingleStepSolution
     levels: Indices
+    fitted_levels: Indices  # of the values in training
     variance: float
 
     @property
     def effects(self) -> Floats:
         return self.solution.effects[self.levels]
 
-    def variances(self) -> tuple[Floats, Floats]:
-        pev, prior = self.solution.error_variances(self.levels), self.equations.prior_variances(self.levels)
+    def effects_from(self, values: Floats, precisions: Floats) -> Floats:
+        sums = np.zeros((len(values), self.equations.relationship.size))
+        sums[:, self.fitted_levels] = values * precisions * self.variance
+        return self.solution.effects_from(sums)[:, self.levels]
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        pev = self.solution.error_variances(self.levels, self.base_shares)
+        prior = self.equations.prior_variances(self.levels, self.base_shares)
         return self.variance * pev, self.variance * prior
 
 
@@ -86,14 +103,39 @@ class SingleStepEstimates(Estimates):
 class Relatives(Predictor):
     related: Mapping[str, Related]  # by kind, the additive one first
     equations: SingleStepEquations | None  # for an additive model with many genotyped accessions
+    base_shares: Floats  # as in `Estimates`
 
     @property
     def additive(self) -> Related:
         return next(iter(self.related.values()))
 
+    @cached_property
+    def levels(self) -> Indices:
+        """Each accession's level in the additive relationship."""
+        return places_in(self.additive.accessions, self.accessions["accession"])
+
     def for_trait(self, inputs: Inputs, notes: list[Note]) -> Self:
+        """The base leaves out those known only from the pedigree, so that old ancestors do not move it."""
         notes += unrelated_notes(inputs.kind, inputs.sources, inputs.accessions)
-        return replace(self, accessions=with_places(inputs.accessions))
+        accessions = with_places(inputs.accessions)
+        known = inputs.recorded + (inputs.sources.genotyped if inputs.kind != "A" else [])
+        is_base = accessions["accession"].is_in(known).to_numpy()
+        return replace(self, accessions=accessions, base_shares=is_base / is_base.sum())
+
+    def kinship_times(self, places: Indices, vectors: Floats) -> Floats:
+        by_level = np.zeros((len(vectors), self.additive.relationship.size))
+        by_level[:, self.levels[places]] = vectors
+        return (self.equations or self.additive.relationship).times(by_level)[:, self.levels[places]]
+
+    def _inherited_selection(self, rows: pl.DataFrame) -> Floats:
+        """A genotyped accession counts as seen, because any choice by its markers is in the model."""
+        kernel = self.additive.relationship
+        is_unseen = np.ones(kernel.size, np.bool_)
+        is_unseen[self.levels[rows["place"].to_numpy()]] = False
+        if isinstance(kernel, SingleStep):
+            is_unseen[kernel.genotyped], kernel = False, kernel.pedigree
+        gains = kernel.selection_inherited(is_unseen) if isinstance(kernel, Pedigree) else 0.0 * is_unseen
+        return gains[self.levels]
 
     def marker_effects(self, coefficients: Floats) -> tuple[Floats, Floats]:
         return self.additive.marker_effects(coefficients)
@@ -111,8 +153,7 @@ class Relatives(Predictor):
         if not is_weighted:  # a residual variance of zero would make every reliability 1
             spread = rows.select(within_groups("value").var()).item()
             errors = np.full(len(rows), NEAR_ZERO * spread * phenotypes.weighted)
-        levels = places_in(self.additive.accessions, self.accessions["accession"])
-        terms = [(self.additive.relationship, levels), *self._dominance_terms()]
+        terms = [(self.additive.relationship, self.levels), *self._dominance_terms()]
         if self.equations and whole and whole[0]:
             fit, (variance, unexplained) = None, whole
         else:
@@ -123,14 +164,17 @@ class Relatives(Predictor):
         gebv: Estimates
         total = None
         if self.equations and variance:
+            fitted_levels = self.levels[rows["place"].to_numpy()]
             solution = self.equations.solve(
-                levels[rows["place"].to_numpy()],
+                fitted_levels,
                 rows["value"].to_numpy(),
                 variance / variances.clip(min=1e-6 * variance),
                 group_codes(rows),
                 np.float32 if left_out else np.float64,  # a correlation needs few digits
             )
-            gebv = SingleStepEstimates(self.equations, solution, levels, variance)
+            gebv = SingleStepEstimates(
+                self.base_shares, self.equations, solution, self.levels, fitted_levels, variance
+            )
             means, effects = solution.means, solution.effects
         else:
             assert fit
@@ -140,8 +184,9 @@ class Relatives(Predictor):
                 fit.values(fixed_effects(design.on_basis(np.eye(design.rank))[0])),
                 fit.effects(0)[0],
             )
-            gebv, total = _estimates(fit, terms[:1]), _estimates(fit, terms) if len(terms) > 1 else None
-        return Trained(
+            gebv = _estimates(self.base_shares, fit, terms[:1])
+            total = _estimates(self.base_shares, fit, terms) if len(terms) > 1 else None
+        trained = Trained(
             rows=rows.with_columns(weight=weights),
             is_weighted=is_weighted,
             genetic_variance=variance,
@@ -153,6 +198,7 @@ class Relatives(Predictor):
             total=total,
             coefficients=lambda: effects,
         )
+        return with_unseen_selection(trained, self._inherited_selection(self.placed(phenotypes.rows)))
 
     def _dominance_terms(self) -> list[tuple[Relationship, Indices]]:
         """Return the dominance deviations, and a slope on inbreeding for the direction that they share."""
@@ -192,13 +238,15 @@ class Relatives(Predictor):
             ) from None
 
 
-def _estimates(fit: Fit, terms: Sequence[tuple[Relationship, Indices]]) -> EngineEstimates:
+def _estimates(
+    base_shares: Floats, fit: Fit, terms: Sequence[tuple[Relationship, Indices]]
+) -> EngineEstimates:
     """Return the sum of the model's first terms."""
     first, *others = (random_effects(fit.model, i, levels=levels) for i, (_, levels) in enumerate(terms))
     variances = [
         (fit.covariance(i).item(), fit.model.random[i].kernel, terms[i][1]) for i in range(len(terms))
     ]
-    return EngineEstimates(fit, sum(others, first), variances)
+    return EngineEstimates(base_shares, fit, sum(others, first), variances)
 
 
 def relate(inputs: Sequence[Inputs], notes: list[Note]) -> Relatives:
@@ -213,4 +261,5 @@ def relate(inputs: Sequence[Inputs], notes: list[Note]) -> Relatives:
     additive, equations = related[first.kind], None
     if len(related) == 1 and not first.plots and isinstance(kernel := additive.relationship, SingleStep):
         equations = SingleStepEquations(kernel) if len(kernel.genotyped) >= MANY_GENOTYPED else None
-    return Relatives(with_places(names), additive.panel, additive.marker_weight, related, equations)
+    shares = np.full(len(names), 1 / len(names))
+    return Relatives(with_places(names), additive.panel, additive.marker_weight, related, equations, shares)

@@ -1,5 +1,7 @@
 """Turns a trained model into the tables and notes of a result, and cross-validates it."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -8,10 +10,11 @@ from warehouse.analytics.selection.predict.inputs import Inputs
 from warehouse.analytics.selection.predict.options import Options
 from warehouse.analytics.selection.predict.phenotypes import Phenotypes, within_groups
 from warehouse.analytics.selection.predict.scores import MIN_TESTED
-from warehouse.analytics.selection.predict.training import Predictor, Trained
+from warehouse.analytics.selection.predict.training import Estimates, Predictor, Trained
 from warehouse.genetics.chromosomes import UNPLACED
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Result
+from warehouse.stats.mixed.shared_errors import SharedErrors
 
 FEW_TRAINING = 50
 CHANCE_ABILITY = 2.5  # divided by √n; about 1 in 30 traits of pure noise exceeds this ability
@@ -29,8 +32,9 @@ def result_of(
     panel, plot_fit, n, mean = predictor.panel, trained.plot_fit, len(trained.seen), trained.mean()
     trait, n_groups = phenotypes.trait, trained.rows["trial_group"].n_unique()
     links = "markers" if inputs.relationship == "markers" else "relationships"
-    additive = trained.gebv.table()
-    genetic = trained.total.table() if trained.total else additive
+    shared = _shared_errors(phenotypes, predictor, trained)
+    additive = _values_table(trained.gebv, trained, shared)
+    genetic = _values_table(trained.total, trained, shared) if trained.total else additive
     totals = (genetic if trained.total else genetic.clear(len(genetic))).select(total="gebv", total_pev="pev")
     values = predictor.accessions.hstack(additive).hstack(totals)
     values = values.with_columns(
@@ -89,7 +93,7 @@ def result_of(
     heritability = phenotypes.heritability(trained.rows, marker_h2)
     heritability = max(heritability, _predicted_heritability(trained.rows.hstack(genetic[places])))
     folds = _folds(options, inputs, phenotypes, predictor, trained, heritability, notes)
-    tables = validation.validate(phenotypes, folds, predictor, trained, notes)
+    tables = validation.validate(phenotypes, folds, predictor, trained, shared, notes)
     overall = tables["prediction_accuracy"].filter(pl.col("fold").is_null(), scheme="accessions")
     if len(overall.filter(pl.col("predictive_ability") <= CHANCE_ABILITY / np.sqrt(n))):
         text = f"Cross-validation does not show that the {links} predict {trait}."
@@ -97,12 +101,41 @@ def result_of(
     observed = trained.rows.select("accession", "weight", observed="value")
     n_records = phenotypes.views["plot_values"].group_by("accession").len("n_records")
     values = (
-        values.drop("place", "prior").join(observed, "accession", "left").join(n_records, "accession", "left")
+        values.drop("place", "prior", "unexplained")
+        .join(observed, "accession", "left")
+        .join(n_records, "accession", "left")
     )
     tables["breeding_values"] = values.with_columns(pl.col("n_records").fill_null(0)).sort("accession")
     tables["prediction_summary"] = pl.DataFrame([summary])
     tables |= plot_fit.tables() if plot_fit else {}
     return Result(tables | track_record.judge(inputs.earlier, phenotypes, heritability, notes), notes)
+
+
+def _shared_errors(phenotypes: Phenotypes, predictor: Predictor, trained: Trained) -> SharedErrors | None:
+    """Interactions are taken to be inherited as far as the values' own genetic variance is."""
+    if not (phenotypes.error_sources and trained.is_weighted and trained.genetic_variance):
+        return None
+    accessions, places = trained.rows["accession"], trained.rows["place"].to_numpy()
+    exposures, cohorts = (
+        phenotypes.error_sources.exposures(accessions),
+        phenotypes.error_sources.cohorts(accessions),
+    )
+    if not (exposures.any() or cohorts.any()):
+        return None
+    genetic = trained.gebv.variances[1][places].mean() + trained.common_variance
+    scale = trained.genetic_variance / (genetic + (trained.dominance_variance or 0))
+    return SharedErrors(exposures * np.sqrt(scale), partial(predictor.kinship_times, places), cohorts)
+
+
+def _values_table(estimates: Estimates, trained: Trained, shared: SharedErrors | None) -> pl.DataFrame:
+    """Return the columns of `Estimates.table`, and `unexplained`: the true variance beyond that of gebv."""
+    table = estimates.table()
+    if not shared:
+        return table.with_columns(unexplained="pev")
+    pev, reliability = table["pev"].to_numpy(), table["reliability"].to_numpy()
+    added = shared.added_pev(partial(trained.predicted_from, estimates), pev, reliability)
+    # Shared errors pass for genetic differences, so true values spread less than the predictions suggest.
+    return estimates.table(added).with_columns(unexplained=(pev - added).clip(min=0))
 
 
 def _folds(
@@ -138,4 +171,4 @@ def _predicted_heritability(rows: pl.DataFrame) -> float:
     It includes the gain over the generations, and holds even if the known errors are too large.
     """
     explained, observed = rows.select(within_groups("gebv").var(), within_groups("value").var()).row(0)
-    return min(1.0, float((explained + rows["pev"].to_numpy().mean()) / observed))
+    return min(1.0, float((explained + rows["unexplained"].to_numpy().mean()) / observed))

@@ -25,6 +25,8 @@ def score(rows: pl.DataFrame) -> dict[str, Any]:
     if not varies["gebv"].item():
         return found | {"problem": NO_RANKING}
     gebv, observed = rows.select(within_groups("gebv"), within_groups("observed"))
+    if "shared_covariance" in rows.columns and (covariance := rows["shared_covariance"][0]) is not None:
+        found["shared_ability"] = max(covariance, 0) / (gebv.to_numpy().std() * observed.to_numpy().std())
     return found | {"predictive_ability": correlation(gebv.to_numpy(), observed.to_numpy())}
 
 
@@ -35,5 +37,8 @@ def with_accuracy(scores: pl.DataFrame) -> pl.DataFrame:
         pl.when(heritability.is_null()).then(pl.lit("too few replicates to estimate heritability")),
         pl.when(heritability < MIN_HERITABILITY).then(pl.lit(f"heritability under {MIN_HERITABILITY}")),
     )
-    accuracy = pl.when(problem.is_null()).then(pl.col("predictive_ability") / heritability.sqrt())
+    ability = pl.col("predictive_ability")
+    if "shared_ability" in scores.columns:
+        ability -= pl.col("shared_ability").fill_null(0)
+    accuracy = pl.when(problem.is_null()).then(ability / heritability.sqrt())
     return scores.with_columns(accuracy=accuracy, problem=problem)

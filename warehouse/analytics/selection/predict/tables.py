@@ -12,7 +12,7 @@ class BreedingValue(OfRun):
     """One row per result and accession. Values are in trait units, or on the scale of a `transform`."""
 
     accession: Annotated[str, "Name of the accession."]
-    gebv: Annotated[float, "Breeding value, as a deviation from the mean of the predicted accessions."]
+    gebv: Annotated[float, "Breeding value, as a deviation from `mean` of `prediction_summary`."]
     predicted: Annotated[float, "Adjusted mean: `mean` of `prediction_summary` plus gebv or, if any, total."]
     pev: Annotated[float, "Prediction error variance of gebv, including the uncertainty of the mean."]
     reliability: Annotated[float, "1 - pev / (the variance that the true value has without any records)."]
@@ -30,7 +30,7 @@ class EnvironmentBreedingValue(OfRun):
     accession: Annotated[str, "Name of the accession."]
     factor: Annotated[str, "The factor, such as location."]
     environment: Annotated[str, "Its level."]
-    gebv: Annotated[float, "Breeding value there, from the mean of the predicted accessions there."]
+    gebv: Annotated[float, "Breeding value there, as a deviation from the mean there."]
     pev: Annotated[float, "Prediction error variance of gebv."]
     reliability: Annotated[float, "1 - pev / (the variance that the true value has without any records)."]
     n_plots: Annotated[int, "Number of plots of the accession there."]
@@ -95,7 +95,12 @@ class PredictionAccuracy(OfScheme):
     predictive_ability: Annotated[float, "Correlation of predicted and observed; of all folds, their mean."]
     se: Annotated[float, "Standard error of that mean, from the spread of the folds."]
     heritability: Annotated[float, "Share of the variance of the observed values that is genetic."]
-    accuracy: Annotated[float, "predictive_ability / sqrt(heritability): correlation with genetic values."]
+    accuracy: Annotated[
+        float, "Correlation with genetic values: (predictive_ability - shared_ability) / sqrt(heritability)."
+    ]
+    shared_ability: Annotated[
+        float, "The part of predictive_ability that comes from errors shared with training; null if unknown."
+    ]
     problem: Annotated[str, "Why predictive_ability or accuracy is null."]
 
 

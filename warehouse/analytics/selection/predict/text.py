@@ -30,7 +30,8 @@ TESTS = {
 }
 LEGEND = (
     "Predictive ability is the correlation with observed values that training never saw.\n"
-    "Accuracy divides it by √heritability, to estimate the correlation with true genetic values."
+    "Accuracy estimates the correlation with true genetic values: it takes off the errors that relatives\n"
+    "grown together share, and divides by √heritability."
 )
 
 
@@ -188,4 +189,9 @@ def methods(run: Run, tables: Tables) -> Methods:
             "the square root of the observed values' heritability (Legarra et al. 2008)."
         )
         references.append(LEGARRA)
+    if scores["shared_ability"].count():
+        sentences.append(
+            "Prediction error variances and accuracies allowed for the errors that cohorts share, and for "
+            "the inherited response of relatives to the same locations, years and trials."
+        )
     return " ".join(sentences), references

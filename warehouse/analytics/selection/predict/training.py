@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,18 @@ from warehouse.analytics.selection.predict.phenotypes import LeftOut, Phenotypes
 from warehouse.analytics.shared.common import check_varies
 from warehouse.analytics.shared.genotypes.panel import Panel
 from warehouse.errors import DataError
-from warehouse.genetics.arrays import Floats
+from warehouse.genetics.arrays import Floats, Indices
 from warehouse.notes import Note
+from warehouse.stats.mixed.gblup import indicators
 
 MIN_TRAINING = 10
 
 
+@dataclass(frozen=True)
 class Estimates(ABC):
     """A genetic value for each accession of a predictor."""
+
+    base_shares: Floats  # each accession's weight in the mean that the values are deviations from
 
     @property
     @abstractmethod
@@ -26,21 +31,31 @@ class Estimates(ABC):
         """The values about the model's own base, such as the founders' mean."""
 
     @abstractmethod
+    def _variances(self) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def effects_from(self, values: Floats, precisions: Floats) -> Floats:
+        """Return the effects that each row of other training values would give, at the same variances.
+
+        The values are centred in each group. `precisions` are their inverse residual variances.
+        """
+
+    @cached_property
     def variances(self) -> tuple[Floats, Floats]:
-        """Return the PEVs of `values`, and the variances that the true values have without records."""
+        """The PEVs of `values`, and the variances that the true values have without records."""
+        return self._variances()
 
     @property
     def base(self) -> float:
-        return float(self.effects.mean())
+        return float(self.effects @ self.base_shares)
 
     @property
     def values(self) -> Floats:
-        """The deviations from the accessions' mean."""
         return self.effects - self.base
 
-    def table(self) -> pl.DataFrame:
-        pev, prior = self.variances()
-        pev = np.minimum(pev, prior)
+    def table(self, added_pev: Floats | float = 0.0) -> pl.DataFrame:
+        pev, prior = self.variances
+        pev = np.minimum(pev + added_pev, prior)
         reliability = np.divide(prior - pev, prior, out=np.zeros(len(pev)), where=prior > 0)
         return pl.DataFrame({"gebv": self.values, "pev": pev, "reliability": reliability, "prior": prior})
 
@@ -75,6 +90,22 @@ class Trained:
         """The accessions whose records were fitted."""
         return self.plot_fit.seen if self.plot_fit else self.rows["accession"]
 
+    @property
+    def precisions(self) -> Floats:
+        """The inverse residual variances of `rows`."""
+        return self.rows["weight"].to_numpy() / self.residual_variance
+
+    def centred(self, values: Floats) -> Floats:
+        """Subtract the weighted means of the groups of trials from each row of values."""
+        members = indicators(group_codes(self.rows), len(self.rows))
+        weighted = members * self.rows["weight"].to_numpy()
+        return np.asarray(values - values @ weighted.T / weighted.sum(axis=1) @ members)
+
+    def predicted_from(self, estimates: Estimates, values: Floats) -> Floats:
+        """Return what `estimates.values` would be, if `rows` had the values of each row of this matrix."""
+        effects = estimates.effects_from(self.centred(values), self.precisions)
+        return np.asarray(effects - (effects @ estimates.base_shares)[:, None])
+
 
 @dataclass(frozen=True)
 class Predictor(ABC):
@@ -107,6 +138,10 @@ class Predictor(ABC):
     @abstractmethod
     def marker_effects(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Return the SNPs' mean dosages and (SNPs, traits) effects, from a column for each trait."""
+
+    @abstractmethod
+    def kinship_times(self, places: Indices, vectors: Floats) -> Floats:
+        """Multiply each row by the additive relationships among the accessions at these places."""
 
 
 def with_places(names: list[str]) -> pl.DataFrame:

@@ -14,10 +14,14 @@ from warehouse.errors import DataError, count
 from warehouse.execution.parallel import spread
 from warehouse.execution.progress import tracked
 from warehouse.notes import Note, info, warning
+from warehouse.stats.mixed.shared_errors import SharedErrors
 
+N_SAMPLED = 32  # of a fold's accessions, to find the part of its predictive ability that is shared error
 MAX_FAMILIES = 30
 COLUMNS = {"scheme": pl.String, "fold": pl.String, "tested": pl.String, "n_tested": pl.Int64}
-COLUMNS |= dict.fromkeys(["predictive_ability", "se", "heritability", "accuracy"], pl.Float64)
+COLUMNS |= dict.fromkeys(
+    ["predictive_ability", "se", "shared_ability", "heritability", "accuracy"], pl.Float64
+)
 COLUMNS |= {"problem": pl.String}
 
 
@@ -85,7 +89,12 @@ def plot_folds(
 
 
 def validate(
-    phenotypes: Phenotypes, folds: list[Fold], predictor: Predictor, whole: Trained, notes: list[Note]
+    phenotypes: Phenotypes,
+    folds: list[Fold],
+    predictor: Predictor,
+    whole: Trained,
+    shared: SharedErrors | None,
+    notes: list[Note],
 ) -> dict[str, pl.DataFrame]:
     variances = whole.genetic_variance, whole.common_variance
 
@@ -105,6 +114,7 @@ def validate(
             gebv=trained.gebv.values[places],
             total=trained.total.values[places] if trained.total else pl.lit(None, pl.Float64),
             observed="value",
+            shared_covariance=pl.lit(_shared_covariance(shared, whole, trained, fold), pl.Float64),
         )
 
     scores, predictions = [], []
@@ -114,7 +124,7 @@ def validate(
         if isinstance(rows, DataError):
             scores.append(about | {"tested": "all", "n_tested": 0, "problem": rows.message})
             continue
-        predictions.append(rows.drop("trial_group"))
+        predictions.append(rows.drop("trial_group", "shared_covariance"))
         rows = rows.with_columns(gebv=pl.coalesce("total", "gebv"))  # observed values include dominance
         groups = {"all": rows, "seen": rows.filter("is_seen"), "new": rows.filter(is_seen=False)}
         for tested in ["all"] if fold.left_out.column == "accession" else groups:
@@ -136,6 +146,21 @@ def validate(
     }
 
 
+def _shared_covariance(
+    shared: SharedErrors | None, whole: Trained, trained: Trained, fold: Fold
+) -> float | None:
+    """Return the covariance of predicted and observed values that is due to the errors that they share."""
+    if not shared or fold.left_out.column != "accession" or not len(fold.observed):
+        return None
+    is_kept, places = whole.rows.select(fold.left_out.is_kept).to_series(), fold.observed["place"].to_numpy()
+    return shared.covariance_in_fold(
+        lambda values: trained.predicted_from(trained.total or trained.gebv, values)[:, places],
+        np.flatnonzero(is_kept),
+        np.flatnonzero(~is_kept),
+        N_SAMPLED,
+    )
+
+
 def _overall(scores: pl.DataFrame) -> dict[str, Any]:
     """Average the folds by size. One correlation over all would be biased by the folds' differing means."""
     row = scores.select("scheme", "tested").row(0, named=True)
@@ -145,6 +170,8 @@ def _overall(scores: pl.DataFrame) -> dict[str, Any]:
     n, abilities = scores["n_tested"].to_numpy(), scores["predictive_ability"].fill_null(0).to_numpy()
     mean, shares = np.average(abilities, weights=n), n / n.sum()
     row |= {"n_tested": int(n.sum()), "predictive_ability": float(mean)}
+    if scores["shared_ability"].count():
+        row["shared_ability"] = float(np.average(scores["shared_ability"].fill_null(0), weights=n))
     if len(n) > 1:
         row["se"] = float(np.sqrt(np.square(shares * (abilities - mean)).sum() * len(n) / (len(n) - 1)))
     known = scores.drop_nulls("heritability")

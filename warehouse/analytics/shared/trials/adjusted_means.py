@@ -44,8 +44,8 @@ def accession_values(
     genetic: Collection[str],
     omitted: tuple[Floats, float] | None = None,
     shrunken: tuple[Term, float, float] | None = None,
-) -> tuple[pl.DataFrame, Covariances]:
-    """Return the estimates of `blups`, by accession in sorted order, and the covariances of their errors.
+) -> tuple[pl.DataFrame, Covariances, Floats]:
+    """Return the estimates of `blups`, by accession in sorted order, their covariances and `cohort_errors`.
 
     `groups` numbers each accession's group of connected trials from 0. Terms made of the variables in
     `genetic`, such as the cohort, are part of the BLUP. `omitted` are the accessions' loadings on a genetic
@@ -60,7 +60,12 @@ def accession_values(
     if omitted is not None:
         loadings, in_blup = np.column_stack([loadings, omitted[0]]), np.append(in_blup, len(joint.shared))
         joint = joint.with_unknown_effect(omitted[1])
-    return values_table(joint, loadings, in_blup, groups), partial(joint.sum_covariances, loadings)
+    cohort_errors = joint.independent_errors(centred_loadings(loadings, in_blup, groups))
+    return (
+        values_table(joint, loadings, in_blup, groups),
+        partial(joint.sum_covariances, loadings),
+        cohort_errors,
+    )
 
 
 def shared_effects(

@@ -70,6 +70,7 @@ class Fitted:
     covariances: adjusted_means.Covariances
     solved: tuple[Formula, RemlFit] | None = None  # unless it has a spline
     errors: plot_errors.PlotErrors | None = None  # of the default model
+    cohort_errors: Floats | None = None  # (sources, accessions)
 
 
 def read_inputs(
@@ -262,7 +263,7 @@ def _in_two_stages(
 
 def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[str]) -> Fitted:
     groups = model.trial_groups(rows)
-    values, covariances = adjusted_means.accession_values(
+    values, covariances, cohort_errors = adjusted_means.accession_values(
         rows,
         formula,
         fit,
@@ -283,6 +284,7 @@ def _fitted(rows: pl.DataFrame, formula: Formula, fit: RemlFit, derived: list[st
         criterion=fit.criterion,
         covariances=covariances,
         solved=(formula, fit),
+        cohort_errors=cohort_errors,
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.traits import match_names
-from warehouse.analytics.shared.trials.scale import transform_of, unit_on_scale
+from warehouse.analytics.shared.trials.scale import unit_on_scale
 from warehouse.analytics.shared.values import read_blues
 from warehouse.errors import DataError, count, listing
 from warehouse.notes import Note, info, scope
@@ -30,8 +30,8 @@ class Inputs:
 def gather(options: TableOptions, trait: str, read: Reader) -> Inputs:
     about = read(Read("traits", trait=trait))
     blues = read_blues(trait, options.blue_name, read).drop_nulls("environment")
-    formulas = read(Read("blue_summary", trait=trait, name=options.blue_name))["formula"]
-    unit = unit_on_scale(about["unit"].first(), transform_of(trait, formulas))
+    summary = read(Read("blue_summary", trait=trait, name=options.blue_name))
+    unit = unit_on_scale(about["unit"].first(), summary["transform"].first())
     return Inputs(blues.sort("accession", "environment"), unit, about["better"].first())
 
 

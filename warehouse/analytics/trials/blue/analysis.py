@@ -10,7 +10,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from warehouse.analytics.shared import common
-from warehouse.analytics.shared.trials import model, two_stage
+from warehouse.analytics.shared.trials import model, retesting, two_stage
 from warehouse.analytics.shared.trials.blue_model import (
     Estimate,
     estimate,
@@ -64,11 +64,13 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
         raise UsageError(problem, fix="`warehouse run blup` fits such a formula, with accessions random.")
     two_stage.check_options(options, formula, options.residual)
     data.check_one_trait(formula, errors := parse_residual(options.residual))
-    return read_plots(trait, formula, read, errors=errors)
+    return read_plots(trait, formula, read, [retesting.RETESTED], errors)
 
 
 def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     notes: list[Note] = []
+    if inputs.formula is None or retesting.RETESTED in inputs.names:
+        inputs = dataclasses.replace(inputs, plots=retesting.with_retested(inputs.plots))
     plots = data.records(trait, inputs, options.accessions, notes)
     labelled = with_environments(plots.select("trial", *PLACE), options.environment_by, notes)
     trials = labelled.unique("trial", keep="first").sort("environment", "trial")
@@ -109,7 +111,7 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tables["blue_summary"] = tables["blue_summary"].with_columns(
         residual=residual_used, is_default=is_default
     )
-    transform = pl.lit(transform_of(trait, tables["blue_summary"]["formula"]), pl.String)
+    transform = pl.lit(transform_of(trait, inputs.formula), pl.String)
     tables["blue_summary"] = tables["blue_summary"].with_columns(transform=transform)
     return Result(tables | _model_tables(overall, tables["blue_variances"], notes), notes)
 
@@ -263,7 +265,8 @@ ANALYSIS = Analysis(
     gather,
     common.each_trait(compute, in_processes=True),
     writes=tuple(TABLES),
-    revision=3,
-    revision_reason="the default model allows for whole plots, noisy trials, field trends and entry codes",
+    revision=4,
+    revision_reason="the default model allows for whole plots, noisy trials, field trends, entry codes "
+    "and selection",
     traits=lambda options, read: data.traits_to_fit(options.formula, options.trait, read),
 )

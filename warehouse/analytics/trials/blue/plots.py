@@ -26,7 +26,6 @@ from warehouse.analytics.shared.plots.trials import (
 )
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.rankings import better_of, end_of, with_checks_marked
-from warehouse.analytics.shared.trials.scale import transform_of
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
@@ -35,7 +34,7 @@ def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
         better_of(tables, run.trait),
     )
     across, within = blues.filter(pl.col("environment").is_null()), blues.drop_nulls("environment")
-    transform = transform_of(run.trait, tables("blue_summary")["formula"])
+    transform = tables("blue_summary")["transform"][0]
     label = f"{transform}({run.trait})" if transform else run.trait
     if len(across):
         yield "means", means(label, across, better)

@@ -18,7 +18,7 @@ DECLARATION = Declaration(
         "units; trust it more the nearer its reliability is to 1.",
         comes_first=True,
         open_tables=("blup_summary", "blups"),
-        hidden_tables=("field_residuals", "check_covariances"),
+        hidden_tables=("field_residuals", "check_covariances", "cohort_errors"),
         orders={
             "blups": Order(
                 "blup", descending=True, kept="the furthest from the mean, either way", by_size=True

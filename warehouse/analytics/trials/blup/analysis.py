@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 import polars as pl
 
 from warehouse.analytics.shared import common
@@ -108,6 +109,9 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
         "blup_parameters": variance_parameters(fit, components),
         "check_covariances": check_covariances(plots, blups, fit.covariances, are_named=bool(options.check)),
     }
+    if fit.cohort_errors is not None and len(fit.cohort_errors):
+        errors = pl.Series("errors", fit.cohort_errors).cast(pl.List(pl.Float64))
+        tables["cohort_errors"] = errors.to_frame().with_columns(source=np.arange(len(errors)) + 1)
     if fit.solved:
         tables["wald_tests"] = results.wald_tests(fit.solved[0], fit.solved[1].fit, notes)
     zeros = zero_variance_notes(components.select("term", "variance").rows())
@@ -130,7 +134,7 @@ def _structured_result(
     plots, formula, notes = fitted.rows.filter(fitted.is_of(trait)), fitted.formula, list(notes)
     summary = {
         "formula": str(formula),
-        "transform": transform_of(trait, [str(formula)]),
+        "transform": transform_of(trait, formula),
         "n_trials": plots["trial"].n_unique(),
         "mean": float(plots[VALUE].to_numpy().mean()),
         "reml_criterion": fitted.fit.criterion,
@@ -187,7 +191,8 @@ ANALYSIS = Analysis(
     gather,
     compute_all,
     writes=tuple(TABLES),
-    revision=2,
-    revision_reason="the default model allows for cohorts, interactions, noisy trials and field trends",
+    revision=3,
+    revision_reason="the default model allows for cohorts, noisy trials and field trends, and keeps "
+    "the errors that cohorts share",
     traits=lambda options, read: traits_to_fit(options.formula, options.trait, read),
 )

@@ -10,13 +10,12 @@ from warehouse.analytics.shared.plots import style, trials
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.shared.text.rankings import better_of, with_checks_marked
 from warehouse.analytics.shared.text.trials import has_structures
-from warehouse.analytics.shared.trials.scale import transform_of
 from warehouse.analytics.trials.blup.text import rankings
 
 
 def figures(run: Run, tables: Tables) -> Iterator[tuple[str, Figure]]:
     variances, h2 = tables("variance_components"), tables("blup_summary")["h2_cullis"][0]
-    transform = transform_of(run.trait, tables("blup_summary")["formula"])
+    transform = tables("blup_summary")["transform"][0]
     better = better_of(tables, run.trait)
     label = f"{transform}({run.trait})" if transform else run.trait
     for index, (group, blups) in enumerate(rankings(with_checks_marked(tables("blups"), tables))):

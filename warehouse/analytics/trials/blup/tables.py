@@ -120,6 +120,15 @@ class CheckCovariance(OfRun):
     ]
 
 
+class CohortError(OfRun):
+    """One row per result of `blup` and independent source of error in the means of cohorts and checks."""
+
+    source: Annotated[int, "Number of the source; 1 is the largest."]
+    errors: Annotated[
+        list[float], "What one standard error of it adds to each accession's BLUP, in the order of names."
+    ]
+
+
 TABLES: dict[str, type] = {
     "blups": Blup,
     "variance_components": VarianceComponent,
@@ -130,4 +139,5 @@ TABLES: dict[str, type] = {
     "factor_stability": FactorStability,
     "field_residuals": FieldResidual,
     "check_covariances": CheckCovariance,
+    "cohort_errors": CohortError,
 }

@@ -12,7 +12,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from warehouse.errors import DataError, listing
-from warehouse.genetics.arrays import Floats, Indices
+from warehouse.genetics.arrays import Flags, Floats, Indices
 from warehouse.stats.linalg.entries import Entries, chunks
 from warehouse.stats.mixed.engine.covariances.relationships import Precision, Relationship
 
@@ -112,6 +112,24 @@ class Pedigree(Relationship):
         columns[:-1] = vectors.T
         _multiply(columns, self._generations, self._parents, self._sampling)
         return np.ascontiguousarray(columns[:-1].T)
+
+    def selection_inherited(self, is_unseen: Flags) -> Floats:
+        """Return the gain of every level, if those that were chosen among unseen sibs beat them by 1.
+
+        An unseen parent counts as chosen, and a level that was seen counts by the share of its family that
+        was not. The gain is less where sibs vary less than those of parents that are not inbred.
+        """
+        is_parent = np.isin(np.arange(self.size), self._parents)
+        pairs = self._parents.min(axis=0) * (self.size + 1) + self._parents.max(axis=0)
+        family = np.unique(pairs, return_inverse=True)[1]
+        chosen = np.where(
+            is_unseen, is_parent, (np.bincount(family, is_unseen) / np.bincount(family))[family]
+        )
+        gains = np.zeros(self.size + 1)
+        for members in self._generations[1:]:
+            own = chosen[members] * np.sqrt(2 * self._sampling[members])
+            gains[members] = own + gains[self._parents[:, members]].mean(axis=0)
+        return gains[:-1]
 
     def among(self, levels: Indices) -> Floats:
         """Return the part of A that belongs to these levels."""
