@@ -17,6 +17,7 @@ from warehouse.genetics.arrays import Floats, Indices, Matrix
 from warehouse.stats.linalg.triangular import Strips
 from warehouse.stats.mixed import carried, gls, null_model
 from warehouse.stats.mixed.null_model import MANY_TRAITS, SMALL_PANEL, Kinship, NullModel
+from warehouse.stats.population import pca
 from warehouse.stats.population.kinship import KinshipSum, centre, standardize
 from warehouse.stats.scan import codings, saddlepoint
 from warehouse.stats.scan.codings import Coding, code
@@ -189,7 +190,8 @@ class Scanner:
         return self.kinship.lower()[np.ix_(accessions, accessions)]
 
     def principal_components(self) -> Matrix:
-        return np.linalg.eigh(self.kinship.lower(dtype=np.float64))[1][:, -self.method.pcs :].T
+        lower = np.tril(self.kinship.lower(dtype=np.float64))
+        return pca.leading_eigen(lower + np.tril(lower, -1).T, self.method.pcs)[1].T
 
     def fixed_effects(self, covariates: Floats) -> Floats:
         """Return an orthonormal basis of the intercept, the covariates and the PCs of the summed kinship."""
@@ -349,20 +351,19 @@ class Scanner:
     def step_terms(self, rows: Indices) -> tuple[Matrix, Floats | float, Floats]:
         """Return the weighted steps, their products outside the models' basis, and the dose's variance."""
         values = self.dosages(rows, self.dtype)[0]
-        x, is_missing = codings.steps(values, self.n_steps), np.isnan(values)
-        centre(values)
-        np.copyto(x, 0, where=is_missing)
-        x -= (x.sum(axis=2) / (self.n - is_missing.sum(axis=1)).clip(min=1).astype(x.dtype))[..., None]
-        np.copyto(x, 0, where=is_missing)
+        x = codings.steps(values, self.n_steps)
+        for rows_to_centre in (*x, values):
+            centre(rows_to_centre)
         return self.weighted(x), 0.0, np.vecdot(values, values)[None].astype(np.float64) / self.n
 
     def test_steps(self, models: list[NullModel], rows: Indices) -> Tests:
         """Return the sums of the steps, and the additive effects with the null model's variance."""
         x, outside, snp_variance = self.step_terms(rows)
         varies, parts = np.vecdot(x, x) > 0, []  # few SNPs of a polyploid have every dose
-        varying = x[varies]
+        varying, rotated = x[varies], x  # the constant steps are zero, and stay so
         for model in models:
-            rotated = np.zeros((*varies.shape, model.y.shape[1]), x.dtype)
+            if rotated.shape[2] != model.y.shape[1]:
+                rotated = np.zeros((*varies.shape, model.y.shape[1]), x.dtype)
             rotated[varies] = model.rotate(varying)
             sums = gls.cross_products(model.projection, model.y, rotated, outside)
             parts.append(sums / _null_variance(model)[:, None, None, None])
