@@ -10,6 +10,7 @@ from tests import dense
 from tests.analytics.panels import names, write_panel, write_values
 from tests.support import Notes, real, write
 from warehouse import DataError, UsageError, Warehouse
+from warehouse.stats.scan.calibration import residuals
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,8 @@ def potato(tmp_path_factory):
     y = 2.5 * (doses[5] > 0) + 0.8 * dense.imputed(doses)[100] + dense.polygenic_trait(rng, doses, 0.2)
     wh = Warehouse.init(folder, listener=notes)
     wh.load(write_panel(folder / "g.vcf", doses, ploidy=4), write_values(folder / "v.csv", blight=y))
-    wh.notes = notes
+    planted = np.array([doses[5] > 0, dense.imputed(doses)[100]])
+    wh.notes, wh.planted_r2 = notes, 1 - residuals(y, planted).var() / y.var()
     wh.run("gwas", plots=False)
     for name, half, coding in (("first", names(160)[:80], "auto"), ("second", names(160)[80:], "additive")):
         wh.run(
@@ -40,7 +42,7 @@ def test_the_defaults_name_each_locus_once_with_its_gene_action(potato):
     assert summary["coding"] == "auto"
     assert 178 < summary["effective_tests"] <= summary["n_snps"] - 1
     assert summary["bonferroni_p"] == 0.05 / summary["effective_tests"]
-    assert summary["loci_variance_explained"] == pytest.approx(0.66, abs=0.1)
+    assert summary["loci_variance_explained"] == pytest.approx(potato.planted_r2, abs=0.03)
 
 
 def test_conditioning_removes_a_dominant_locus(potato):

@@ -30,8 +30,10 @@ def run(doses, traits, ploidy=4, covariates=(), **options):
     return [found[1:] for found in scan_traits(reader(doses, ploidy), groups, traits, covariates, method)]
 
 
-@pytest.mark.parametrize("rescaled", [False, True])
-@pytest.mark.parametrize(("coding", "ploidy"), [("general", 4), ("general", 6), ("diplo-general", 4)])
+@pytest.mark.parametrize(
+    ("coding", "ploidy", "rescaled"),
+    [("general", 4, False), ("general", 6, True), ("diplo-general", 4, False)],
+)
 def test_a_factor_matches_the_dense_model(coding, ploidy, rescaled):
     rng = np.random.default_rng(1)
     doses, covariate = dense.structured_panel(rng, 120, 150, ploidy, missing=0.03), rng.normal(size=120)

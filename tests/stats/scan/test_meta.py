@@ -61,3 +61,8 @@ def test_the_far_tail_of_q_is_exact():
     # With four degrees of freedom the tail is (1 + q/2) exp(-q/2).
     q = np.array([0, 5, 1200, 1400, 1e5])
     assert_allclose(meta.chi2_neg_log10_p(q, np.full(5, 4)), (q / 2 - np.log1p(q / 2)) / np.log(10))
+
+
+def test_the_tail_of_q_matches_scipy():
+    q, freedom = np.random.default_rng(0).uniform(0, 300, 400), np.arange(400) // 2 + 1
+    assert_allclose(10 ** -meta.chi2_neg_log10_p(q, freedom), stats.chi2.sf(q, freedom), rtol=1e-9)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warehouse.genetics.arrays import Floats
+from warehouse.stats.general.p_values import normal_neg_log10_p
 
 BLOCK_CELLS = 2**21
 OUTLYING = 9.21  # the 99% point of χ² with two degrees of freedom
@@ -95,13 +96,17 @@ def chi2_inflation(q: Floats, freedom: NDArray[np.int64]) -> float:
 
 
 def chi2_neg_log10_p(q: Floats, freedom: NDArray[np.int64]) -> Floats:
-    """Return -log10 of the upper tail of χ², also where the tail itself underflows."""
-    from scipy import special
+    """Return -log10 of the upper tail of χ², also where the tail itself underflows.
 
-    p = special.chdtrc(freedom, q)
-    log_p: Floats = np.log(p.clip(min=1e-300))
-    far = p < 1e-280
-    a, x = freedom[far] / 2, q[far] / 2
-    series = 1 + np.cumprod([(a - k) / x for k in range(1, 20)], axis=0).sum(axis=0)  # DLMF 8.11.2
-    log_p[far] = (a - 1) * np.log(x) - x - special.gammaln(a) + np.log(series)
-    return np.abs(log_p) / math.log(10)
+    Each two degrees of freedom add one term to the tail (DLMF 8.8.6), so scipy's slow import is not needed.
+    """
+    x, is_odd = q.clip(min=0) / 2, freedom % 2 == 1
+    with np.errstate(divide="ignore"):
+        log_p, log_x = -x, np.log(x)
+    log_p[is_odd] = -math.log(10) * normal_neg_log10_p(np.sqrt(2 * x[is_odd]))
+    for lower in range(1, int(freedom.max(initial=0)) - 1):
+        rows = np.flatnonzero((freedom > lower) & (is_odd == lower % 2) & ~np.isnan(q))
+        log_p[rows] = np.logaddexp(
+            log_p[rows], lower / 2 * log_x[rows] - x[rows] - math.lgamma(lower / 2 + 1)
+        )
+    return np.asarray(np.abs(log_p) / math.log(10))

@@ -5,11 +5,13 @@ import polars as pl
 
 from warehouse.analytics.shared.genotypes.panel import BLOCK_CELLS, Panel
 from warehouse.analytics.shared.scans.options import Options
-from warehouse.genetics.arrays import Flags
+from warehouse.execution.parallel import ordered_map
+from warehouse.genetics.arrays import Flags, Floats
 from warehouse.stats.general.p_values import MEDIAN_CHI2
 from warehouse.stats.scan.association import Scan
 from warehouse.stats.scan.codings import Coding
 from warehouse.stats.scan.effective_tests import effective_tests, highest_correlations
+from warehouse.stats.scan.threads import blas_threads, scan_cores
 
 NUMBERS = ("coding_effect", "coding_se", "additive_z_score")
 
@@ -52,10 +54,14 @@ class Thresholds:
             chromosomes = (
                 snps.sort("chrom", "pos", "row").group_by("group", maintain_order=True).agg("row")["row"]
             )
-            step, correlations = max(1, BLOCK_CELLS // len(self.panel.genotypes.samples)), []
-            for rows in chromosomes:
-                blocks = (rows[start : start + step].to_numpy() for start in range(0, len(rows), step))
-                doses = (self.panel.dosages(block.astype(np.int64), np.float32)[0] for block in blocks)
-                correlations.append(highest_correlations(doses))
+            with blas_threads(1):
+                correlations = list(ordered_map(self._correlations, chromosomes, scan_cores()))
             self._counts[key] = effective_tests(np.concatenate(correlations) ** self.power, self.alpha)
         return self._counts[key]
+
+    def _correlations(self, rows: pl.Series) -> Floats:
+        step = max(1, BLOCK_CELLS // len(self.panel.genotypes.samples))
+        blocks = (
+            rows[start : start + step].to_numpy().astype(np.int64) for start in range(0, len(rows), step)
+        )
+        return highest_correlations(self.panel.dosages(block, np.float32)[0] for block in blocks)
