@@ -1,10 +1,10 @@
-"""How often the 95% credible sets of `locus` hold a SNP planted in real genotypes.
+"""How often the 95% credible sets of `locus` hold a cause that was planted in real genotypes.
 
-    python benchmarks/accuracy/credible_sets.py VCF [--runs 200] [--explained 0.15]
+    python -m benchmarks.accuracy.credible_sets GENOTYPES [--runs 40] [--seed 1]
 
-Each trait has one planted SNP, a background of 500 others that explains 30% of its variance, and noise.
-It goes through `gwas` and `locus` with their defaults. A trait counts if its scan has a hit within 10 Mb of
-the planted SNP, and the set of the strongest such hit is judged; having no set is a miss.
+GENOTYPES is a VCF, or the .fam file beside a gzipped .bed and .bim. Each trait goes through `gwas` and
+`locus` with their defaults. The causes of a trait are within 3 Mb of each other, and have random signs.
+Every set within 10 Mb of a cause is judged. So is every set of a trait without a cause.
 """
 
 import argparse
@@ -14,57 +14,101 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.accuracy.planted_panels import read_genotypes, scaled
 from warehouse import Warehouse
 
-BACKGROUND_SNPS, BACKGROUND_SHARE = 500, 0.3
-JUDGED = """
-with nearest as (
-    select loci.trait, loci.variant as lead, n_credible, planted.variant as cause
-    from loci
-    inner join (select unnest($traits) as trait, unnest($causes) as variant) as planted using (trait)
-    inner join variants on variants.variant = planted.variant
-    where variants.chrom = loci.chrom and abs(variants.pos - loci.pos) <= 1e7
-    qualify row_number() over (partition by trait order by neg_log10_p desc) = 1
-)
-select
-    count(*) as found, count(*) filter (is_credible) as held, median(n_credible) as median_size,
-    count(*) filter (nearest.lead = cause) as lead_is_cause, count(*) - count(n_credible) as without_set
-from nearest
-left join locus_snps as snps
-    on snps.trait = nearest.trait and snps.lead = nearest.lead and snps.variant = cause
-"""
+# The shares of the variance that the causes explain, and that of a background from all SNPs.
+SCENARIOS = {"two": ((0.2, 0.15), 0), "polygenic": ((0.2, 0.15), 0.3), "none": ((), 0.6)}
+APART, JUDGED = 3e6, 1e7
 
 
-def scaled(values, share):
-    return (values - values.mean()) / values.std() * np.sqrt(share)
+def write_vcf(panel, path):
+    samples = [f"a{index:04}" for index in range(panel["dosages"].shape[1])]
+    calls = np.array(["0/0", "0/1", "1/1"])[panel["dosages"]]
+    with path.open("w", encoding="utf-8") as file:
+        file.write("##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t")
+        print(*samples, sep="\t", file=file)
+        for index, (chrom, pos) in enumerate(zip(panel["chrom"], panel["pos"], strict=True)):
+            file.write(
+                f"{chrom}\t{pos}\tm{index}\tA\tG\t.\t.\t.\tGT\t" + "\t".join(calls[index].tolist()) + "\n"
+            )
+    return samples
+
+
+def plant(panel, x, random, shares, background):
+    """Return a trait and its causes. `x` has the standardized dosages."""
+    first = random.integers(len(x))
+    is_near = (panel["chrom"] == panel["chrom"][first]) & (
+        np.abs(panel["pos"] - panel["pos"][first]) <= APART
+    )
+    others = np.setdiff1d(np.flatnonzero(is_near), first)
+    if not len(others):
+        return plant(panel, x, random, shares, background)
+    causes = [first, random.choice(others)][: len(shares)]
+    y = scaled(random.standard_normal(len(x), np.float32) @ x, background)
+    y = y + scaled(random.normal(size=len(y)), 1 - background - sum(shares))
+    for cause, share in zip(causes, shares, strict=True):
+        y += random.choice([-1, 1]) * scaled(x[cause], share)
+    return y, causes
+
+
+def judge(wh, panel, planted):
+    """Return a row for each set near a trait's causes, and each set of a trait without any."""
+    members = wh.sql(
+        """
+        select trait, credible_set, cast(any_value(loci.chrom) as int) as chrom, any_value(loci.pos) as pos,
+            list(cast(snps.variant[2:] as int) order by snps.variant) as snps
+        from locus_snps as snps
+        inner join (select run_id, variant as lead, chrom, pos from loci) as loci using (run_id, lead)
+        where credible_set is not null group by trait, lead, credible_set order by all
+        """
+    )
+    rows = []
+    for trait, number, chrom, pos, snps in members.unique(["trait", "snps"], keep="first").rows():
+        causes = planted[trait]
+        if not causes or (
+            chrom == panel["chrom"][causes[0]] and abs(pos - panel["pos"][causes[0]]) <= JUDGED
+        ):
+            held = [f"{trait} {cause}" for cause in causes if cause in snps]
+            rows.append((trait.rstrip("0123456789"), trait, number > 1, len(snps), held))
+    schema = {"scenario": str, "trait": str, "is_further": bool, "size": int, "held": pl.List(pl.String)}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def study(panel, folder, runs, seed, scenarios=tuple(SCENARIOS)):
+    random, x = np.random.default_rng(seed), panel["dosages"].astype(np.float32)
+    x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True).clip(min=1e-6)
+    traits = {
+        f"{name}{k}": plant(panel, x, random, *SCENARIOS[name]) for name in scenarios for k in range(runs)
+    }
+    values = {"accession": write_vcf(panel, folder / "panel.vcf")} | {k: y for k, (y, _) in traits.items()}
+    pl.DataFrame(values).write_csv(folder / "traits.csv")
+    wh = Warehouse.init(folder / "warehouse")
+    wh.load(folder / "panel.vcf", folder / "traits.csv")
+    wh.run("gwas", plots=False)
+    wh.run("locus", plots=False)
+    holds, is_further = pl.col("held").list.len() > 0, pl.col("is_further")
+    sets = judge(wh, panel, {name: causes for name, (_, causes) in traits.items()})
+    return sets.group_by("scenario").agg(
+        traits=pl.col("trait").n_unique(),
+        sets=pl.len(),
+        hold_a_cause=holds.sum(),
+        further_sets=is_further.sum(),
+        further_hold=(holds & is_further).sum(),
+        causes_found=pl.col("held").explode().drop_nulls().n_unique(),
+        median_size=pl.median("size"),
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("vcf", type=Path)
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--explained", type=float, default=0.15)
-    arguments, random = parser.parse_args(), np.random.default_rng(1)
+    parser.add_argument("genotypes", type=Path)
+    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        wh = Warehouse.init(Path(folder) / "warehouse")
-        wh.load(arguments.vcf)
-        common = wh.sql("select variant from filtered_snps where maf >= 0.1 order by 1")["variant"]
-        pool = random.choice(common, min(len(common), 3000), replace=False).tolist()
-        query = "select variant, accession, dosage from genotype_calls where variant in (select unnest(?))"
-        calls = wh.sql(query, [pool]).pivot("variant", index="accession", aggregate_function="mean")
-        calls = calls.sort("accession").fill_null(strategy="mean")
-        x, traits, causes = calls.select(pool).to_numpy().T, {}, []
-        for run in range(arguments.runs):
-            cause, *others = random.choice(len(x), 1 + BACKGROUND_SNPS, replace=False)
-            background = scaled(random.normal(size=len(others)) @ x[others], BACKGROUND_SHARE)
-            noise = scaled(random.normal(size=len(calls)), 1 - BACKGROUND_SHARE - arguments.explained)
-            traits[f"t{run:03}"] = scaled(x[cause], arguments.explained) + background + noise
-            causes.append(pool[cause])
-        pl.DataFrame({"accession": calls["accession"], **traits}).write_csv(Path(folder) / "traits.csv")
-        wh.load(Path(folder) / "traits.csv")
-        for analysis in ("gwas", "locus"):
-            wh.run(analysis, plots=False)
-        print(wh.sql(JUDGED, {"traits": list(traits), "causes": causes}).row(0, named=True))
+        panel = read_genotypes(arguments.genotypes.resolve())
+        print(study(panel, Path(folder), arguments.runs, arguments.seed).sort("scenario", descending=True))
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
 """Calls of diploids in a dataset that also has triploids."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import polars as pl
 import pytest
 
 from tests.support import vcf_text, write
-from warehouse.analytics.association.locus.model import Fitted, gene_action
+from warehouse.analytics.association.locus.effects import gene_action
+from warehouse.analytics.association.locus.model import Fitted
 from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
-from warehouse.genetics.genotypes import MISSING, Calls
-from warehouse.stats.scan.local_model import basis_of, model_of
+from warehouse.genetics.genotypes import MISSING, Calls, Genotypes
+from warehouse.stats.scan.local_model import Pool, basis_of, model_of
 
 
 def calls_of(dosages, ploidies):
@@ -26,7 +25,9 @@ def test_gene_action_is_per_copy_whatever_the_ploidy_of_a_missing_call():
     calls = calls_of([0, 1, 2] * 4 + [MISSING], [2] * 12 + [1])
     y = np.array([0, 3, 4] * 4 + [7 / 3])
     model = model_of(y, np.empty((0, 13)), basis_of(None, np.ones(13)))
-    fitted = Fitted(model, model, SimpleNamespace(calls=lambda _: calls), False, "additive")
+    samples = pl.DataFrame({"slot": range(len(model.y))})
+    genotypes = Genotypes("panel", False, 0, 0, samples, pl.DataFrame(), lambda *_: calls)
+    fitted = Fitted(Pool.of(model), Pool.of(model), [genotypes], [False], "additive", 1)
     found = gene_action(fitted, pl.DataFrame({"variant_id": [1]}), [])
     assert (found["additive"], found["dominance"]) == pytest.approx((2, 1))
 

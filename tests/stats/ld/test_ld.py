@@ -5,8 +5,7 @@ from tests.support import r_script
 from warehouse.genetics.genotypes import MISSING, Calls
 from warehouse.stats.ld import decay, recombination, windows
 from warehouse.stats.ld import r2 as ld
-from warehouse.stats.scan import fine_mapping
-from warehouse.stats.scan.local_model import basis_of, fit, model_of
+from warehouse.stats.scan.local_model import Pool, basis_of, model_of
 
 
 def plain_r2(x, y):
@@ -143,19 +142,6 @@ def test_effects_are_those_of_dense_reml_with_weights():
         return deviance, effects[2:], np.sqrt(np.diag(np.linalg.inv(information)) * rest / 56)[2:]
 
     _, effects, ses = dense(minimize_scalar(lambda t: dense(t)[0], bounds=(-8, 8)).x)
-    model = model_of(y, x[:1], basis_of(kinship, weights))
-    np.testing.assert_allclose(np.array(fit(model, model.rotate(x[1:])))[:, :2].T, [effects, ses], rtol=1e-4)
-    assert fit(model, model.rotate(x[:2])) is None
-
-
-def test_credible_sets_hold_the_cause_and_keep_ties_together():
-    random = np.random.default_rng(4)
-    x = np.cumsum(random.random((30, 150)) < 0.04, axis=0) % 2 ^ (random.random(150) < 0.5)
-    x, held, sizes = x - x.mean(axis=1, keepdims=True), 0, []
-    for cause in random.integers(30, size=100):
-        model = model_of(x[cause] + random.normal(size=150), np.empty((0, 150)), basis_of(None, np.ones(150)))
-        evidence = fine_mapping.log_bayes_factors(model, model.weights(), x)
-        is_in = fine_mapping.credible_set(fine_mapping.posterior(evidence), 0.95)
-        held, sizes = held + is_in[cause], [*sizes, is_in.sum()]
-    assert held >= 90 and np.median(sizes) < 8
-    assert fine_mapping.credible_set(np.array([0.01, 0.33, 0.33, 0.33]), 0.5).tolist() == [False, *[True] * 3]
+    model = Pool.of(model_of(y, x[:1], basis_of(kinship, weights)))
+    np.testing.assert_allclose(np.array(model.fit(model.rotate(x[1:])))[:, :2].T, [effects, ses], rtol=1e-4)
+    assert model.fit(model.rotate(x[:2])) is None

@@ -1,5 +1,6 @@
 """The mixed model for a few SNPs at a time, with the variances estimated again for each set of them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from warehouse.genetics.arrays import Floats, Matrix
 from warehouse.stats.general import p_values
 from warehouse.stats.mixed import gls, null_model
-from warehouse.stats.scan.scanner import orthonormal
+from warehouse.stats.scan.scanner import orthonormal, project_out
 
 MIN_FREEDOM = 2
 COLLINEAR = 1e-8  # share of a term's sum of squares that the others must leave
@@ -29,6 +30,10 @@ class Basis(NamedTuple):
     def rotate(self, x: Matrix) -> Floats:
         rotated: Floats = x @ self.rotation if self.rotation.ndim == 2 else x * self.rotation
         return rotated
+
+    def rotate_back(self, weights: Floats) -> Floats:
+        """Return the weights of the accessions that amount to these weights of rotated values."""
+        return self.rotation @ weights if self.rotation.ndim == 2 else self.rotation * weights
 
 
 @dataclass(frozen=True)
@@ -78,16 +83,86 @@ def model_of(y: Floats, covariates: Floats, basis: Basis) -> Model:
     return Model(basis.rotate(y - y.mean()), np.linalg.qr(fixed.T)[0].T, basis)
 
 
-def fit(model: Model, terms: Floats) -> list[Estimate] | None:
-    """Fit rotated terms together, with Wald's t tests. Return None if they are collinear."""
-    full = model.given(terms)
-    if full.freedom != model.freedom - len(terms) or full.freedom < MIN_FREEDOM:
-        return None
-    roots = np.sqrt(full.weights())
-    q, r = np.linalg.qr((np.vstack([model.fixed, terms]) * roots).T)
-    y, inverse = model.y * roots, np.linalg.inv(r)[-len(terms) :]
-    rest = y - q @ (y @ q)
-    effects = inverse @ (y @ q)
-    ses = np.sqrt(np.vecdot(inverse, inverse) * max(rest @ rest, 1e-14 * (y @ y)) / full.freedom)
-    p = 10 ** -p_values.student_neg_log10_p(effects / ses, full.freedom)
-    return [Estimate(*map(float, values)) for values in zip(effects, ses, p, strict=True)]
+class Whitening(NamedTuple):
+    """Makes the errors of each scan independent with a variance of 1, and removes its fixed effects."""
+
+    y: Floats
+    roots: Floats
+    fixed: list[tuple[slice, Floats]]  # each scan's observations, and an orthonormal basis
+    freedom: int
+
+    def apply(self, terms: Floats) -> tuple[Floats, Floats]:
+        """Return rotated terms whitened, and their sums of squares before the fixed effects were removed."""
+        x = terms * self.roots
+        squares = np.vecdot(x, x)
+        for part, basis in self.fixed:
+            x[:, part] -= (x[:, part] @ basis.T) @ basis
+        return x, squares
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The models of one scan or several, in which a term has the same effect.
+
+    A term has the observations of each scan in turn. Each scan has its own variances and fixed effects.
+    """
+
+    models: Sequence[Model]
+    correlation: Floats  # between the scans' estimates of an effect
+
+    @classmethod
+    def of(cls, model: Model) -> "Pool":
+        return cls([model], np.ones((1, 1)))
+
+    def _parts(self) -> Iterator[tuple[Model, slice]]:
+        start = 0
+        for model in self.models:
+            yield model, slice(start, start := start + len(model.y))
+
+    def rotate(self, x: Matrix) -> Floats:
+        return np.hstack([model.rotate(x[:, part]) for model, part in self._parts()])
+
+    def given(self, terms: Floats) -> "Pool":
+        return Pool([model.given(terms[:, part]) for model, part in self._parts()], self.correlation)
+
+    def whitening(self, terms: Floats) -> Whitening:
+        """Estimate the variances with these rotated terms fitted."""
+        values, scales, fixed = [], [], []
+        for model, part in self._parts():
+            full = model.given(terms[:, part])
+            roots = np.sqrt(full.weights())
+            y, basis = model.y * roots, np.linalg.qr((full.fixed * roots).T)[0].T
+            squares = max(np.square(project_out(y, basis)).sum(), 1e-14 * (y @ y))
+            sd, basis = np.sqrt(squares / max(full.freedom, 1)), basis[: len(model.fixed)]
+            values.append(project_out(y, basis) / sd)
+            scales.append(roots / sd)
+            fixed.append((part, basis))
+        freedom = sum(model.freedom for model in self.models)
+        return Whitening(np.concatenate(values), np.concatenate(scales), fixed, freedom)
+
+    def contrast(self, terms: Floats) -> Floats:
+        """Return the weights of the accessions in the score of a term that is not rotated."""
+        whitening = self.whitening(terms)
+        weights = whitening.y * whitening.roots
+        return np.concatenate([model.basis.rotate_back(weights[part]) for model, part in self._parts()])
+
+    def variances(self, weights: Floats) -> Floats:
+        """Return the variance of each row's weighted sum of the whitened values."""
+        errors = np.column_stack([np.linalg.norm(weights[:, part], axis=1) for _, part in self._parts()])
+        variances: Floats = np.vecdot(errors @ self.correlation, errors)
+        return variances
+
+    def fit(self, terms: Floats) -> list[Estimate] | None:
+        """Fit rotated terms together, with Wald's t tests. Return None if they are collinear."""
+        freedom = sum(model.freedom for model in self.given(terms).models)
+        if freedom < MIN_FREEDOM:
+            return None
+        whitening = self.whitening(terms)
+        x, squares = whitening.apply(terms)
+        q, r = np.linalg.qr(x.T)
+        if (r.diagonal() ** 2 <= COLLINEAR * squares).any():
+            return None
+        weights = np.linalg.solve(r, q.T)
+        effects, ses = weights @ whitening.y, np.sqrt(self.variances(weights))
+        p = 10 ** -p_values.student_neg_log10_p(effects / ses, freedom)
+        return [Estimate(*map(float, values)) for values in zip(effects, ses, p, strict=True)]

@@ -1,5 +1,6 @@
-"""Describes a scan's hits: their LD intervals, effects, credible sets and the carriers of their alleles."""
+"""Describes a scan's hits: their LD intervals, effects, credible sets, haplotypes and carriers."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,33 +9,34 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import polars as pl
 
-from warehouse.analytics.association.locus import model
-from warehouse.analytics.association.locus.model import MIN_R2, SIGNIFICANT, Fitted
-from warehouse.analytics.association.locus.tables import TABLES, Locus, LocusPair
+from warehouse.analytics.association.locus import effects
+from warehouse.analytics.association.locus.causes import Causes, Search, map_chromosome
+from warehouse.analytics.association.locus.haplotypes import describe_haplotypes
+from warehouse.analytics.association.locus.model import Fitted, Fitter
+from warehouse.analytics.association.locus.tables import TABLES, CredibleSet, Haplotype, Locus, LocusPair
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.reference import read_features
 from warehouse.analytics.shared.genotypes.call_labels import labelled_calls
 from warehouse.analytics.shared.genotypes.genetic_maps import MapOptions, read_map, recombination
+from warehouse.analytics.shared.genotypes.phase import read_phase
 from warehouse.analytics.shared.genotypes.regions import Region, around, named_variants, placed
 from warehouse.analytics.shared.rows import table_of
-from warehouse.analytics.shared.scans.follow_up import FollowedScan, FollowOptions, read_scan, scanned_traits
+from warehouse.analytics.shared.scans import any_scan
+from warehouse.analytics.shared.scans.any_scan import AnyScanOptions, ScanModels
 from warehouse.analytics.shared.scans.stored import Threshold, passing
 from warehouse.analytics.shared.scans.targets import known_target
 from warehouse.errors import DataError, UsageError, count, listing
-from warehouse.genetics.genotypes import Genotypes
 from warehouse.notes import Note, info, scope, warning
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
-from warehouse.stats.scan.fine_mapping import credible_set
-from warehouse.stats.scan.local_model import Estimate
+from warehouse.stats.scan.fine_mapping import MAX_EFFECTS
 
 MAX_PAIRED = 10  # loci; all their pairs are fitted
-MAX_SIGNALS = 20  # other leads that fine-mapping fits as covariates
-DIRECTED = ("additive", "dominant", "recessive")  # codings whose effect has the sign of ALT's
-LEAD = ("variant_id", "variant", "chrom", "pos", "ref", "alt")
+VARIANT = ("variant_id", "variant", "chrom", "pos", "ref", "alt", "dataset")
+SNP_COLUMNS = ("variant", "pos", "neg_log10_p", "r2", "pip", "is_credible", "region_pip", "credible_set")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(MapOptions, FollowOptions):
+class Options(MapOptions, AnyScanOptions):
     variant: Annotated[tuple[str, ...], "Examine this variant instead of the leads; repeatable."] = ()
     threshold: Annotated[Threshold, "Take the leads that pass this or a stricter threshold."] = "bonferroni"
     max_loci: Annotated[int, "Maximum loci per trait; the strongest are kept.", Between(1, 1000)] = 50
@@ -44,20 +46,23 @@ class Options(MapOptions, FollowOptions):
     ] = "auto"
     min_r2: Annotated[float, "The interval spans the SNPs with this r² to the lead.", Between(0, 1)] = 0.8
     window_kb: Annotated[
-        float, "Kilobases on each side of the lead in which LD and causes are sought.", Between(0, 1e7)
+        float,
+        "Kilobases on each side of the lead in which LD and further causes are reported.",
+        Between(0, 1e7),
     ] = 10_000.0
     flank_kb: Annotated[float, "Kilobases that the regional plot adds on each side.", Between(0, 1e7)] = 500.0
     coverage: Annotated[
         float, "Probability that a credible set has the causal SNP.", Between(0.5, 0.9999)
     ] = 0.95
+    max_causes: Annotated[int, "Maximum number of causes on a chromosome.", Between(1, 50)] = MAX_EFFECTS
 
 
 @dataclass(frozen=True)
 class Inputs:
-    scan: FollowedScan
+    models: ScanModels
     results: pl.DataFrame
     leads: pl.DataFrame  # of the scan, in the order of their choice
-    chosen: pl.DataFrame  # rows of `Genotypes.variants`
+    chosen: pl.DataFrame  # rows of `ScanModels.variants`
     better: str | None
     genes: pl.DataFrame | None
     genetic_map: pl.DataFrame
@@ -66,21 +71,23 @@ class Inputs:
 
 def gather(options: Options, trait: str, read: Reader) -> Inputs:
     notes: list[Note] = []
-    scan = read_scan(options.gwas_name, trait, read)
-    genotypes = scan.inputs.genotypes
-    results = read(Read("gwas_results", trait=trait, name=options.gwas_name))
-    leads = read(Read("gwas_leads", trait=trait, name=options.gwas_name)).sort("step")
+    models = any_scan.read_models(options.followed, trait, read)
+    genotypes = models.first
+    results = any_scan.read_results(options.followed, trait, read)
+    leads = any_scan.read_leads(options.followed, trait, read)
+    for dataset in models.stored.values():
+        read_phase(dataset, read)
     target, better = known_target(trait, read), None if options.better == "auto" else options.better
     if better is None and not target.is_categorical:
         better = read(Read("traits", trait=target.trait))["better"][0]
     try:
-        genes = read_features(genotypes, read).filter(feature="gene")
+        genes = read_features(next(iter(models.stored.values())), read).filter(feature="gene")
     except DataError:
         genes = None
     chosen = named_variants(genotypes, options.variant or _hits(options, leads, notes))
     if len(chosen) > options.max_loci:
         raise UsageError(f"{len(chosen):,} variants exceed --max-loci.", fix="Raise it, or name fewer.")
-    return Inputs(scan, results, leads, chosen, better, genes, read_map(options, read, notes), notes)
+    return Inputs(models, results, leads, chosen, better, genes, read_map(options, read, notes), notes)
 
 
 def _hits(options: Options, leads: pl.DataFrame, notes: list[Note]) -> list[str]:
@@ -96,135 +103,113 @@ def _hits(options: Options, leads: pl.DataFrame, notes: list[Note]) -> list[str]
 
 
 def compute(options: Options, inputs: Mapping[str, Inputs]) -> Outcomes:
-    return common.each_trait(partial(_compute_trait, model.Fitter()))(options, inputs)
+    return common.each_trait(partial(_compute_trait, Fitter()))(options, inputs)
 
 
-def _compute_trait(fitter: model.Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
-    scan, notes = inputs.scan, list(inputs.notes)
+def _compute_trait(fitter: Fitter, options: Options, trait: str, inputs: Inputs) -> Result:
+    models, notes = inputs.models, list(inputs.notes)
     if inputs.chosen.is_empty():
         return Result({}, notes)
     if inputs.better is None:
         text = f"No allele is marked favourable, because the better direction of {trait} is not known."
         notes.append(warning("direction_unknown", f"{text} Give --better, or load a trait dictionary."))
-    if not scan.method.mixed:
+    if not all(scan.method.mixed for scan in models.scans):
         notes.append(warning("no_kinship", "Like the scan, these effects and credible sets ignore kinship."))
-    fitted, genotypes = fitter.fit(scan), scan.inputs.genotypes
-    signals = inputs.leads.head(MAX_SIGNALS)
-    rates = recombination(options, inputs.genetic_map, genotypes, notes)
-    tested = placed(inputs.results.drop_nulls("neg_log10_p"))
-    loci, unresolved = [], []
-    parts: dict[str, list[pl.DataFrame]] = {"locus_snps": [], "locus_carriers": [], "locus_genes": []}
-    for lead in inputs.chosen.iter_slices(1):
-        reasons: list[str] = []
-        row = _effects(inputs, fitted, lead, reasons)
-        frames = {"locus_carriers": _carriers(genotypes, scan.inputs.rows, row)}
-        if placed(lead).is_empty():
-            reasons.append("an unplaced SNP has no interval and no credible set")
+    fitted, values = fitter.fit(models), _values(models)
+    chosen = _as_scanned(inputs.chosen, inputs, fitted)
+    causes = _causes(options, inputs, fitted, chosen, notes)
+    rates = recombination(options, inputs.genetic_map, models.first, notes)
+    loci, parts = [], defaultdict(list)
+    for lead in chosen.iter_slices(1):
+        row = lead.row(0, named=True) | {"better": inputs.better}
+        reasons = [] if row["neg_log10_p"] is not None else ["the scan did not test it"]
+        row |= effects.lead_effects(fitted, lead, inputs.better, reasons)
+        frames = {"locus_carriers": _carriers(models, row)}
+        if found := causes.get(row["variant"]):
+            row |= _spans(options, row, found)
+            if row["n_credible"] is None:
+                reasons.append(
+                    "no credible set, as no signal is left with kinship and the other causes fitted"
+                )
+            frames |= _region(options, inputs, fitted, row, found, rates)
         else:
-            snps = _neighbours(options, fitted, lead, tested)
-            snps, has_second_signal = _with_credible_set(options, scan, fitted, lead, snps, signals, reasons)
-            if has_second_signal:
-                unresolved.append(row["variant"])
-            row |= _spans(options, snps)
-            shown = _plotted_region(options, row)
-            frames["locus_snps"] = _with_rates(shown.of(snps), rates)
-            if inputs.genes is not None:
-                frames["locus_genes"] = _genes(inputs.genes, shown)
+            reasons.append("an unplaced SNP has no interval and no credible set")
         loci.append(row | {"null_reason": "; ".join(reasons) or None})
         for table, rows in frames.items():
+            if "accession" in rows.columns:
+                rows = rows.join(values, "accession", "left", maintain_order="left")
             parts[table].append(rows.with_columns(lead=pl.lit(row["variant"])))
-    if unresolved:
-        text = f"No single SNP explains the signal at {listing(unresolved)}, so a credible set may miss it."
-        notes.append(warning("second_signal", f"{text} Scan again with --condition."))
     if len(loci) > MAX_PAIRED:
         notes.append(info("pairs_limited", f"Joint effects were fitted for the first {MAX_PAIRED} loci."))
-    pairs = model.joint_effects(fitted, inputs.chosen.head(MAX_PAIRED))
-    tables = {table: pl.concat(frames, how="vertical_relaxed") for table, frames in parts.items() if frames}
+    pairs = effects.joint_effects(fitted, chosen.head(MAX_PAIRED))
+    tables = {table: pl.concat(frames, how="vertical_relaxed") for table, frames in parts.items()}
     return Result({"loci": table_of(Locus, loci), "locus_pairs": table_of(LocusPair, pairs), **tables}, notes)
 
 
-def _effects(inputs: Inputs, fitted: Fitted, lead: pl.DataFrame, reasons: list[str]) -> dict[str, Any]:
-    row = lead.select(LEAD).row(0, named=True)
-    row |= {"dataset": fitted.genotypes.dataset, "better": inputs.better}
-    in_scan, as_lead = (rows.filter(variant_id=row["variant_id"]) for rows in (inputs.results, inputs.leads))
-    row |= {"neg_log10_p": in_scan["neg_log10_p"].first(), "threshold": as_lead["threshold"].first()}
-    if row["neg_log10_p"] is None:
-        reasons.append("the scan did not test it")
-    if "," in str(row["alt"]):
-        reasons.append("it has several ALT alleles, whose effects cannot be told apart")
-        return row
-    if (found := model.effect(fitted, lead)) is None:
-        reasons.append(f"it is {model.COLLINEAR}")
-        return row
-    row |= {"effect": found.effect, "effect_se": found.se} | model.gene_action(fitted, lead, reasons)
-    scanned = in_scan["z_score"].drop_nulls().to_list() if fitted.coding in DIRECTED else []
-    if doubt := _why_no_favourable_allele(inputs.better, found, scanned, is_lead=len(as_lead) > 0):
-        reasons.append(f"no favourable allele, as {doubt}")
-        return row
-    counts = fitted.genotypes.calls(lead["variant_id"].to_numpy()).counts()
-    share = counts.alt_count[0] / max(counts.allele_count[0], 1)
-    is_alt = (found.effect > 0) == (inputs.better == "higher")
-    allele, share = (row["alt"], share) if is_alt else (row["ref"], 1 - share)
-    return row | {"favourable_allele": allele, "favourable_frequency": share}
+def _as_scanned(variants: pl.DataFrame, inputs: Inputs, fitted: Fitted) -> pl.DataFrame:
+    """Add the scan's test of each variant, its coding and, for a lead, its threshold."""
+    tests = inputs.results.select("variant_id", "neg_log10_p", "z_score", pl.col("^coding$"))
+    rows = variants.select(VARIANT)
+    for columns in (tests, inputs.leads.select("variant_id", "threshold")):
+        rows = rows.join(columns, "variant_id", "left", maintain_order="left")
+    usual = "additive" if fitted.coding == "auto" else fitted.coding
+    return rows.with_columns(coding=pl.coalesce(pl.col("^coding$"), pl.lit(usual)))
 
 
-def _why_no_favourable_allele(
-    better: str | None, found: Estimate, scanned: list[float], *, is_lead: bool
-) -> str | None:
-    """Say why no allele can be called favourable. `scanned` holds the scan's z-score of ALT, if any."""
-    if better is None:
-        return "the better direction is not known"
-    if any(z * found.effect < 0 for z in scanned):
-        return "the effect has another sign than in the scan"
-    if found.p > SIGNIFICANT and not (is_lead and scanned):
-        return f"the effect is not significant at {SIGNIFICANT}"
-    return None
+def _values(models: ScanModels) -> pl.DataFrame:
+    """Return each accession's phenotype. Of several scans, it is the mean after aligning their means."""
+    parts = [scan.inputs.rows.select("accession", pl.col("value").cast(pl.Float64)) for scan in models.scans]
+    if len(parts) == 1:
+        return parts[0]
+    overall = np.mean([scan.y.mean() for scan in models.scans])
+    aligned = pl.concat(part.with_columns(pl.col("value") - pl.mean("value") + overall) for part in parts)
+    return aligned.group_by("accession").agg(pl.mean("value"))
 
 
-def _carriers(genotypes: Genotypes, values: pl.DataFrame, locus: dict[str, Any]) -> pl.DataFrame:
-    calls = labelled_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
+def _causes(
+    options: Options, inputs: Inputs, fitted: Fitted, chosen: pl.DataFrame, notes: list[Note]
+) -> dict[str, Causes]:
+    """Fine-map each chromosome that has a chosen variant."""
+    variants, tested = inputs.models.variants, inputs.results
+    if options.followed.analysis != "farmcpu":  # which leaves the SNPs in complete LD with a lead untested
+        tested = tested.drop_nulls("neg_log10_p")
+    snps = variants.filter(pl.col("variant_id").is_in([*tested["variant_id"], *chosen["variant_id"]]))
+    snps = snps.select(VARIANT).join(tested.select("variant_id", "neg_log10_p"), "variant_id", "left")
+    significant = passing(inputs.leads, "fdr").select("variant_id")
+    leads = _as_scanned(significant.join(variants, "variant_id", maintain_order="left"), inputs, fitted)
+    search = Search(1000 * options.window_kb, options.coverage, options.max_causes, inputs.better)
+    located = chosen.join(placed(chosen), "variant_id", "semi", maintain_order="left")
+    mapped = {
+        chrom: map_chromosome(fitted, placed(snps.filter(chrom=chrom)), of_chrom, leads, search)
+        for (chrom,), of_chrom in located.group_by("chrom", maintain_order=True)
+    }
+    if sharing := [name for found in mapped.values() for name in found.sharing]:
+        notes.append(info("shared_cause", f"The cause of an earlier locus also explains {listing(sharing)}."))
+    if distant := [name for found in mapped.values() for name in found.distant]:
+        text = f"Causes beyond --window-kb were fitted but are not listed: {listing(distant)}."
+        notes.append(info("distant_causes", f"{text} Examine them with --variant."))
+    if full := [chrom for chrom, found in mapped.items() if found.is_full]:
+        text = f"Chromosome {listing(full)} may have more causes than --max-causes allows."
+        notes.append(warning("causes_limited", f"{text} A credible set may then miss its cause."))
+    return {lead: causes for found in mapped.values() for lead, causes in found.by_lead.items()}
+
+
+def _carriers(models: ScanModels, locus: dict[str, Any]) -> pl.DataFrame:
+    parts = []
+    for genotypes in models.aligned.values():
+        calls = labelled_calls(genotypes.calls(np.array([locus["variant_id"]])), locus["ref"], locus["alt"])
+        parts.append(genotypes.samples.select("accession").hstack(calls).drop_nulls())
     copies = {locus["alt"]: pl.col("dosage"), locus["ref"]: pl.col("ploidy") - pl.col("dosage")}
     favourable = locus.get("favourable_allele")
     favourable_copies = copies[favourable] if favourable else pl.lit(None, pl.Int64)
-    rows = genotypes.samples.select("accession").hstack(calls).drop_nulls()
-    rows = rows.select("accession", "dosage", "genotype", favourable_copies=favourable_copies)
-    return rows.join(values.select("accession", "value"), "accession", "left", maintain_order="left")
+    rows = pl.concat(parts).unique("accession", keep="first", maintain_order=True)
+    return rows.select("accession", "dosage", "genotype", favourable_copies=favourable_copies)
 
 
-def _neighbours(options: Options, fitted: Fitted, lead: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
-    """Return the lead and the tested SNPs in its window, with their r² to it."""
-    snps = around(lead["chrom"][0], lead["pos"][0], options.window_kb).of(tested)
-    snps = snps.select(*LEAD[:4], "neg_log10_p")
-    snps = pl.concat([snps, lead.select(LEAD[:4]).join(snps, "variant_id", "anti")], how="diagonal")
-    r2 = pl.Series(model.r2_with(fitted.genotypes, lead, snps), nan_to_null=True)
-    is_lead = pl.col("variant_id") == lead["variant_id"][0]
-    return snps.with_columns(r2=pl.when(is_lead).then(1.0).otherwise(r2)).sort("pos", "variant")
-
-
-def _with_credible_set(
-    options: Options,
-    scan: FollowedScan,
-    fitted: Fitted,
-    lead: pl.DataFrame,
-    snps: pl.DataFrame,
-    signals: pl.DataFrame,
-    reasons: list[str],
-) -> tuple[pl.DataFrame, bool]:
-    """Add `pip` and `is_credible`, and return whether a second signal remains among the lead's SNPs."""
-    linked = snps.filter(pl.col("r2") >= MIN_R2)
-    found = model.fine_map(fitted, lead, linked, signals, scan.summary["bonferroni_p"])
-    if found is None:
-        reasons.append("no credible set, as no signal is left with all kinship and the other loci fitted")
-        return snps.with_columns(pip=pl.lit(None, pl.Float64), is_credible=False), False
-    pip, has_second_signal = found
-    causes = linked.select("variant_id", pip=pip, is_credible=credible_set(pip, options.coverage))
-    snps = snps.join(causes, "variant_id", "left", maintain_order="left")
-    return snps.with_columns(pl.col("is_credible").fill_null(False)), has_second_signal
-
-
-def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:
-    linked = snps.filter(pl.col("r2") >= options.min_r2 - 1e-12)["pos"]  # allow for rounding at the limit
-    credible = snps.filter("is_credible")["pos"]
+def _spans(options: Options, locus: dict[str, Any], found: Causes) -> dict[str, Any]:
+    near = around(locus["chrom"], locus["pos"], options.window_kb).of(found.snps)
+    linked = near.filter(pl.col("r2") >= options.min_r2 - 1e-12)["pos"]  # allow for rounding at the limit
+    credible = found.snps.filter("is_credible")["pos"]
     return {
         "start_pos": linked.min(),
         "end_pos": linked.max(),
@@ -232,20 +217,45 @@ def _spans(options: Options, snps: pl.DataFrame) -> dict[str, Any]:
         "n_credible": len(credible) or None,
         "credible_start_pos": credible.min(),
         "credible_end_pos": credible.max(),
+        "n_sets": len(found.sets),
     }
 
 
-def _plotted_region(options: Options, locus: dict[str, Any]) -> Region:
-    ends = [locus[f"{of}{end}_pos"] for of in ("", "credible_") for end in ("start", "end")]
-    ends, flank = [end for end in ends if end is not None], round(1000 * options.flank_kb)
-    return Region(locus["chrom"], (min(ends) - flank, max(ends) + flank))
-
-
-def _with_rates(snps: pl.DataFrame, rates: pl.DataFrame) -> pl.DataFrame:
+def _region(
+    options: Options,
+    inputs: Inputs,
+    fitted: Fitted,
+    locus: dict[str, Any],
+    found: Causes,
+    rates: pl.DataFrame,
+) -> dict[str, pl.DataFrame]:
+    """Return a placed locus's rows of the tables on its SNPs, sets, genes and haplotypes."""
+    ends = [row[end] for row in (locus, *found.sets) for end in ("start_pos", "end_pos")]
+    flank = round(1000 * options.flank_kb)
+    shown = Region(locus["chrom"], (min(ends) - flank, max(ends) + flank))
+    frames, snps = {"locus_sets": table_of(CredibleSet, found.sets)}, shown.of(found.snps)
+    if inputs.genes is not None:
+        frames["locus_genes"] = _genes(inputs.genes, shown)
+    near = Region(locus["chrom"], (locus["start_pos"] - flank, locus["end_pos"] + flank)).of(snps)
+    by_priority = near.filter(dataset=locus["dataset"]).sort(
+        pl.col("variant") != locus["variant"],
+        ~pl.col("variant").is_in([row["variant"] for row in found.sets]),
+        (pl.col("pos") - locus["pos"]).abs(),
+        maintain_order=True,
+    )
+    haplotypes = describe_haplotypes(fitted, inputs.models.stored[locus["dataset"]], by_priority)
+    if haplotypes:
+        frames["locus_haplotypes"] = table_of(Haplotype, haplotypes.rows)
+        frames["locus_haplotype_carriers"] = haplotypes.carriers
     rate: Any = np.full(len(snps), np.nan)
-    if len(rates) and len(mapped := rates.filter(chrom=snps["chrom"][0]).drop_nulls("cm_per_mb")):
+    if len(rates) and len(mapped := rates.filter(chrom=locus["chrom"]).drop_nulls("cm_per_mb")):
         rate = np.interp(snps["pos"], mapped["pos"], mapped["cm_per_mb"], np.nan, np.nan)
-    return snps.drop("variant_id", "chrom").with_columns(cm_per_mb=pl.Series(rate, nan_to_null=True))
+    frames["locus_snps"] = snps.select(
+        *SNP_COLUMNS,
+        cm_per_mb=pl.Series(rate, nan_to_null=True),
+        in_haplotypes=pl.col("variant").is_in(haplotypes.snps if haplotypes else []),
+    )
+    return frames
 
 
 def _genes(genes: pl.DataFrame, shown: Region) -> pl.DataFrame:
@@ -259,7 +269,8 @@ ANALYSIS = Analysis(
     gather,
     compute,
     writes=tuple(TABLES),
-    revision=3,
-    revision_reason="it follows the scan's independent leads and its calibration",
-    traits=scanned_traits,
+    revision=4,
+    revision_reason="it fine-maps several causes, and finds haplotypes",
+    traits=any_scan.scanned_traits,
+    implied=any_scan.IMPLIED,
 )

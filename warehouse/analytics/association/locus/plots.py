@@ -9,16 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from warehouse.analytics.association.locus.haplotype_plot import haplotype_plot
 from warehouse.analytics.association.locus.text import strongest_first
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.genome import short
 from warehouse.analytics.shared.plots.scans import LOG_P
 from warehouse.analytics.shared.text import Run, Tables
+from warehouse.errors import count
 
 Row = dict[str, Any]
-MAX_REGIONS, MAX_BOXES, MAX_PAIRS = 5, 6, 3
+MAX_REGIONS, MAX_BOXES, MAX_PAIRS, MAX_HAPLOTYPED = 5, 6, 3, 2
 R2_COLOURS = [style.INDIGO, style.SKY, style.GREEN, style.ORANGE, style.VERMILION]
 LEAD_COLOUR = style.PURPLE
+SET_MARKERS = "osv^<>pH"
 GENE_ROWS, MAX_NAMED_GENES = 4, 30
 
 
@@ -27,6 +30,12 @@ def figures(run: Run, tables: Tables) -> style.Figures:
     for locus in loci.drop_nulls("start_pos").head(MAX_REGIONS).to_dicts():
         snps, genes = (tables(view).filter(lead=locus["variant"]) for view in ("locus_snps", "locus_genes"))
         yield f"region-{locus['variant']}", regional(run, locus, snps, genes)
+    haplotypes = tables("locus_haplotypes")
+    for lead in loci.filter(pl.col("variant").is_in(haplotypes["lead"].implode()))["variant"][
+        :MAX_HAPLOTYPED
+    ]:
+        snps = tables("locus_snps").filter("in_haplotypes", lead=lead)
+        yield f"haplotypes-{lead}", haplotype_plot(run, lead, haplotypes.filter(lead=lead), snps)
     if len(carriers):
         yield "genotypes", by_genotype(run, loci.head(MAX_BOXES), carriers)
         yield "values", distribution(run, carriers.unique("accession")["value"])
@@ -39,6 +48,8 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     figure = Figure(figsize=(style.PAGE_INCHES, 0.9 + 0.75 * sum(heights)), layout="constrained")
     top, causes, *track = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     snps = snps.with_columns(x=pl.col("pos") / 1e6).sort("r2")
+    own = pl.when("is_credible").then("pip")
+    snps = snps.with_columns(pip=pl.coalesce(own, "region_pip", "pip"))
     for axes, column in ((top, "neg_log10_p"), (causes, "pip")):
         dots = snps.drop_nulls(column)
         classes = np.digitize(dots["r2"].fill_null(0).to_numpy(), [0.2, 0.4, 0.6, 0.8])
@@ -46,11 +57,7 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
         lead = dots.filter(variant=locus["variant"])
         axes.scatter(lead["x"], lead[column], 30, LEAD_COLOUR, marker="D", linewidths=0, zorder=4)
         axes.axvspan(locus["start_pos"] / 1e6, locus["end_pos"] / 1e6, color="0.9", zorder=0)
-    credible = snps.filter("is_credible")
-    causes.scatter(credible["x"], credible["pip"], 60, "none", edgecolors="black", linewidths=0.6, zorder=5)
-    coverage = 100 * run.options["coverage"]
-    about = f"{coverage:g}% credible set (ringed): {len(credible):,} of {len(snps):,} SNPs"
-    causes.set_title(about if len(credible) else "No credible set", size=7, color=style.GREY)
+    _ring_sets(causes, snps, run.options["coverage"])
     causes.set(ylabel="Probability", ylim=(-0.12, 1.15), yticks=[0, 0.5, 1])
     top.set(ylabel=LOG_P, ylim=(0, None))
     labels = [f"{low / 10:g}–{(low + 2) / 10:g}" for low in range(0, 10, 2)]
@@ -73,6 +80,26 @@ def regional(run: Run, locus: Row, snps: pl.DataFrame, genes: pl.DataFrame) -> F
     bottom.ticklabel_format(axis="x", useOffset=False)
     title = f"{short(run.trait, 50)} around {short(locus['variant'], 40)}"
     return style.titled(figure, title)
+
+
+def _ring_sets(axes: Axes, snps: pl.DataFrame, coverage: float) -> None:
+    """Ring the SNPs of each credible set with a shape of its own."""
+    numbered = snps.with_columns(set=pl.coalesce("credible_set", pl.when("is_credible").then(1)))
+    sets = numbered.drop_nulls("set").sort("set").partition_by("set")
+    for members in sets:
+        number = members["set"][0]
+        label = f"{'Lead' if number == 1 else f'Set {number}'}: {count(len(members), 'SNP')}"
+        ring = {"marker": SET_MARKERS[(number - 1) % len(SET_MARKERS)], "edgecolors": "black", "lw": 0.6}
+        axes.scatter(members["x"], members["pip"], 60, "none", zorder=5, label=label, **ring)
+    if not sets:
+        axes.set_title("No credible set", size=7, color=style.GREY)
+        return
+    handles = [
+        Line2D([], [], ls="", label=f"{100 * coverage:g}% credible sets"),
+        *axes.collections[-len(sets) :],
+    ]
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0, "handletextpad": 0.2}
+    axes.legend(handles=handles, ncols=6, columnspacing=1, **place)
 
 
 def _gene_track(axes: Axes, genes: pl.DataFrame, lead: int) -> None:

@@ -7,6 +7,8 @@ from typing import Annotated
 from warehouse.analytics.shared.tables import OfVariant
 from warehouse.schema.tables.runs import OfRun
 
+OTHER = "other"  # the name of a locus's rare haplotypes together
+
 
 class Locus(OfVariant):
     """One row per result and hit. `variant` is its lead SNP."""
@@ -19,7 +21,7 @@ class Locus(OfVariant):
     ref: Annotated[str, "The lead's REF allele."]
     alt: Annotated[str, "The lead's ALT allele."]
     neg_log10_p: Annotated[float, "The lead's -log10 p in the scan; null if the scan did not test it."]
-    threshold: Annotated[str, "As in `gwas_leads`; null if the variant is not a lead of the scan."]
+    threshold: Annotated[str, "As in the scan's leads; null if the variant is not a lead of the scan."]
     better: Annotated[str, "higher or lower, from --better or `traits`; null if neither gives it."]
     favourable_allele: Annotated[str, "The allele that improves the trait; null if not known."]
     favourable_frequency: Annotated[float, "Its frequency among the accessions of the scan."]
@@ -30,10 +32,12 @@ class Locus(OfVariant):
     dominance: Annotated[float, "The heterozygote minus the midpoint of the homozygotes."]
     dominance_se: Annotated[float, "Standard error of dominance."]
     dominance_p: Annotated[float, "P-value of dominance, by a Wald test."]
-    n_credible: Annotated[int, "Number of SNPs in the credible set."]
+    n_credible: Annotated[int, "Number of SNPs in the credible set of the lead's own signal."]
     credible_start_pos: Annotated[int, "Position of the credible set's first SNP."]
     credible_end_pos: Annotated[int, "Position of its last SNP."]
     null_reason: Annotated[str, "The reason for any null estimates in this row."]
+    n_sets: Annotated[int, "Number of its credible sets in `locus_sets`: the lead's own, and further ones."]
+    coding: Annotated[str, "The gene action under which the scan tested the lead, or found it."]
 
 
 class OfLead(OfRun):
@@ -50,8 +54,55 @@ class LocusSnp(OfLead):
     pip: Annotated[
         float, "Posterior probability that it causes the lead's signal; null if their r² is under 0.1."
     ]
-    is_credible: Annotated[bool, "Whether it is in the credible set."]
+    is_credible: Annotated[bool, "Whether it is in the credible set of the lead's own signal."]
     cm_per_mb: Annotated[float, "The recombination rate there, if a genetic map is loaded."]
+    region_pip: Annotated[float, "Posterior inclusion probability: that it is any of the causes (SuSiE)."]
+    credible_set: Annotated[int, "Its set in `locus_sets`, or the first if it is in several; null for none."]
+    in_haplotypes: Annotated[bool, "Whether it is one of the SNPs that define `locus_haplotypes`."]
+
+
+class CredibleSet(OfLead):
+    """One row per result, locus and cause: the SNPs among which it probably is, and the best of them."""
+
+    credible_set: Annotated[int, "1 for the lead's own signal; further causes follow, the strongest first."]
+    variant: Annotated[str, "The set's most probable SNP."]
+    pos: Annotated[int, "Its position."]
+    pip: Annotated[float, "Posterior probability that it is this cause."]
+    r2: Annotated[float, "Its r² with the lead."]
+    n_snps: Annotated[int, "Number of SNPs in the set."]
+    start_pos: Annotated[int, "Position of the set's first SNP."]
+    end_pos: Annotated[int, "Position of its last SNP."]
+    purity: Annotated[float, "The lowest r² between two of its SNPs. A low one means a vague location."]
+    has_lead: Annotated[bool, "Whether the lead is in the set."]
+    ref: Annotated[str, "REF of `variant`."]
+    alt: Annotated[str, "ALT of `variant`."]
+    coding: Annotated[str, "The most probable gene action of `variant`, among those that the scan tried."]
+    effect: Annotated[float, "Trait units per copy of ALT, with the locus's other sets fitted too."]
+    effect_se: Annotated[float, "Standard error of effect."]
+    favourable_allele: Annotated[str, "The allele of `variant` that improves the trait; null if not known."]
+
+
+class Haplotype(OfLead):
+    """One row per result, locus and haplotype of the SNPs around its lead."""
+
+    haplotype: Annotated[
+        str, "H1 for the most frequent, then H2 and so on; other for the rare ones together."
+    ]
+    alleles: Annotated[str, "Its alleles at the SNPs that are `in_haplotypes`, in the order of position."]
+    frequency: Annotated[float, "Its share of the known haplotypes of the scan's accessions."]
+    n_carriers: Annotated[int, "Number of genotyped accessions that have it, in the scan or not."]
+    effect: Annotated[float, "Trait units per copy in the place of H1, with kinship and covariates fitted."]
+    effect_se: Annotated[float, "Standard error of effect; null for H1."]
+    p_value: Annotated[float, "Wald test of the difference from H1, not adjusted for multiple testing."]
+
+
+class HaplotypeCarrier(OfLead):
+    """One row per result, locus, accession whose haplotypes are known, and haplotype that it has."""
+
+    accession: Annotated[str, "Name of the accession."]
+    haplotype: Annotated[str, "As in `locus_haplotypes`."]
+    copies: Annotated[int, "The accession's copies of it."]
+    value: Annotated[float, "Its phenotype in the scan; null if it was not in the scan."]
 
 
 class Carrier(OfLead):
@@ -97,4 +148,7 @@ TABLES: dict[str, type] = {
     "locus_carriers": Carrier,
     "locus_pairs": LocusPair,
     "locus_genes": LocusGene,
+    "locus_sets": CredibleSet,
+    "locus_haplotypes": Haplotype,
+    "locus_haplotype_carriers": HaplotypeCarrier,
 }

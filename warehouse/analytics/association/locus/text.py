@@ -2,12 +2,18 @@
 
 import polars as pl
 
+from warehouse.analytics.association.locus.tables import OTHER
 from warehouse.analytics.shared.text import MAX_TRAITS_IN_FULL, TOP_ROWS, Methods, Run, Tables, shown
 from warehouse.errors import count, listing
 
-SERVIN = "Servin B, Stephens M (2007) PLoS Genetics 3:e114."
-MALLER = "Maller JB et al. (2012) Nature Genetics 44:1294-1301."
-VIEWS = "The views are loci, locus_snps, locus_carriers, locus_pairs and locus_genes."
+SUSIE = (
+    "Wang G, Sarkar A, Carbonetto P, Stephens M (2020) Journal of the Royal Statistical Society B "
+    "82:1273-1300."
+)
+VIEWS = (
+    "The views are loci, locus_sets, locus_snps, locus_carriers, locus_haplotypes,\n"
+    "locus_haplotype_carriers, locus_pairs and locus_genes."
+)
 BEST = 5
 
 
@@ -28,7 +34,7 @@ def summary(tables: Tables) -> str:
         return "There is no locus. Use --variant to examine any SNP."
     if loci["trait"].n_unique() > MAX_TRAITS_IN_FULL:
         each = loci.group_by("trait", maintain_order=True).agg(
-            pl.first("variant", "neg_log10_p", "favourable_allele", "n_credible"), loci=pl.len()
+            pl.first("variant", "neg_log10_p", "favourable_allele", "n_credible", "n_sets"), loci=pl.len()
         )
         return f"Each trait's strongest locus:\n{shown(each, *each.columns)}\n\n{VIEWS}"
     parts = []
@@ -43,7 +49,7 @@ def _of_trait(trait: str, loci: pl.DataFrame, tables: Tables) -> list[str]:
         alleles=pl.format("{}>{}", "ref", "alt"),
         favourable="favourable_allele",
     )
-    places = shown(top, "variant", "neg_log10_p", "interval", "n_linked", "n_credible")
+    places = shown(top, "variant", "neg_log10_p", "interval", "n_linked", "n_credible", "n_sets")
     effects = ("effect", "effect_se", "additive", "dominance", "dominance_p")
     parts = [
         f"{trait}: {len(loci):,} {'locus' if len(loci) == 1 else 'loci'}\n{places}",
@@ -53,6 +59,7 @@ def _of_trait(trait: str, loci: pl.DataFrame, tables: Tables) -> list[str]:
     if len(reasons):
         alike = reasons.explode("reason").group_by("reason", maintain_order=True).agg("variant")
         parts.append("\n".join(f"{listing(names, 3)}: {reason}." for reason, names in alike.rows()))
+    parts += _sets(top, tables("locus_sets")) + _haplotypes(top, tables)
     if len(pairs := strongest_first(tables, "locus_pairs").filter(trait=trait).head(BEST)):
         table = shown(pairs, "lead_1", "lead_2", "r2", "effect_1", "effect_2", "interaction", "interaction_p")
         parts.append(f"Two loci in one model:\n{table}")
@@ -68,18 +75,64 @@ def _of_trait(trait: str, loci: pl.DataFrame, tables: Tables) -> list[str]:
     return parts
 
 
+def _sets(loci: pl.DataFrame, sets: pl.DataFrame) -> list[str]:
+    sets = loci.select("run_id", lead="variant").join(
+        sets.sort("credible_set"), ["run_id", "lead"], maintain_order="left_right"
+    )
+    if sets.is_empty():
+        return []
+    span_kb = ((pl.col("end_pos") - pl.col("start_pos")) / 1000).round().cast(pl.Int64)
+    sets = sets.with_columns(set="credible_set", best="variant", favourable="favourable_allele", kb=span_kb)
+    columns = ["lead", "set", "n_snps", "kb", "best", "pip", "effect", "favourable"]
+    columns += ["coding"] if (sets["coding"] != "additive").any() else []
+    return [f"Credible sets, one for each cause, with their most probable SNP:\n{shown(sets, *columns)}"]
+
+
+def _haplotypes(loci: pl.DataFrame, tables: Tables) -> list[str]:
+    """Show the haplotypes of the strongest locus that has any, and the carriers of the best of them."""
+    haplotypes = tables("locus_haplotypes").sort("haplotype")
+    for run_id, lead, better in loci.select("run_id", "variant", "better").rows():
+        if (rows := haplotypes.filter(run_id=run_id, lead=lead)).is_empty():
+            continue
+        columns = ("haplotype", "alleles", "frequency", "n_carriers", "effect", "effect_se", "p_value")
+        text = f"Haplotypes around {lead}; effects are per copy, against H1:\n{shown(rows, *columns)}"
+        named = rows.filter(pl.col("haplotype") != OTHER).drop_nulls("effect")
+        if better is None or not (named["p_value"] <= 0.05).any():
+            return [text]
+        best = named.sort("effect", descending=better == "higher")["haplotype"][0]
+        carriers = tables("locus_haplotype_carriers").filter(run_id=run_id, lead=lead, haplotype=best)
+        order = [True, better == "higher", False]
+        carriers = carriers.sort("copies", "value", "accession", descending=order, nulls_last=True)
+        return [
+            f"{text}\n{best} has the best estimate. Its carriers: {listing(carriers['accession'], BEST)}."
+        ]
+    return []
+
+
 def methods(run: Run, tables: Tables) -> Methods:
     options = run.options
     threshold = options["threshold"]
     which = "each chosen variant" if options["variant"] else f"each lead SNP ({threshold} threshold)"
-    return (
+    text = (
         f"The interval of {which} spanned the tested SNPs within {options['window_kb']:,g} kb whose r² with "
         f"it was at least {options['min_r2']:g}. Additive, dominance and joint effects were estimated by "
-        "REML with the scan's covariates and weights and, if the scan was a mixed model, the kinship of all "
-        f"SNPs. The {100 * options['coverage']:g}% credible sets (Maller et al. 2012) took one cause among "
-        "the SNPs with an r² of at least 0.1 to the lead, and came from Bayes factors (Servin and Stephens "
-        "2007) in that model, with the scan's other independent leads as covariates."
-    ), [MALLER, SERVIN]
+        "REML with the scan's covariates and weights and, unless the scan was plain regression, the kinship "
+        "of all SNPs."
+    )
+    if str(options.get("scan")).startswith("meta"):
+        text += " The scans of the meta-analysis were pooled with one effect, allowing for their correlation."
+    if "max_causes" not in options:  # a result of an earlier release
+        return f"{text} The {100 * options['coverage']:g}% credible sets assumed one cause each.", []
+    text += (
+        f" Each chromosome with a locus was fine-mapped by SuSiE (Wang et al. 2020) with up to "
+        f"{options['max_causes']} causes, on data whitened by that model, with the significant leads of "
+        f"other chromosomes as covariates. Of the {100 * options['coverage']:g}% credible sets, a lead's "
+        "own was taken among the SNPs with an r² of at least 0.1 to it, and further ones were kept if all "
+        "their SNPs had an r² of at least 0.25 with each other."
+    )
+    if len(tables("locus_haplotypes")):
+        text += " The copies of the haplotypes around each lead were fitted together in the same model."
+    return text, [SUSIE]
 
 
 def changes(before: Tables, after: Tables) -> list[str]:

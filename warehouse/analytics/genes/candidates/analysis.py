@@ -11,7 +11,7 @@ from warehouse.analytics.genes.candidates.tables import TABLES
 from warehouse.analytics.genes.candidates.variants import annotated_alleles, per_gene
 from warehouse.analytics.shared import common
 from warehouse.analytics.shared.genes.reference import read_features, read_genome
-from warehouse.analytics.shared.scans.follow_up import FollowOptions, scanned_traits
+from warehouse.analytics.shared.scans.any_scan import AnyScanOptions, read_loci, read_results, scanned_traits
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.chromosomes import BIN
 from warehouse.genetics.genotypes import Genotypes
@@ -19,13 +19,15 @@ from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Between, Read, Reader, Result, ResultOf
 
 FUNCTIONS = ("symbol", "description", "best_hit", "pfam", "go")
+SPAN = ("start_pos", "end_pos")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(FollowOptions):
+class Options(AnyScanOptions):
     interval: Annotated[
         Literal["ld", "decay"],
-        "ld: the interval in LD with the lead, from `locus`. decay: the LD decay distance on each side.",
+        "ld: the interval in LD with the lead, and the span of each further credible set, from `locus`. "
+        "decay: the LD decay distance on each side.",
     ] = "ld"
     window_kb: Annotated[
         float | None, "Search this many kilobases on each side of the lead instead.", Between(0, 1e7)
@@ -40,7 +42,8 @@ class Options(FollowOptions):
 
 @dataclass(frozen=True)
 class Inputs:
-    hits: pl.DataFrame  # lead, chrom, lead_pos, lead_neg_log10_p, interval_start, interval_end
+    hits: pl.DataFrame  # lead, chrom, lead_pos, lead_neg_log10_p, credible_set, centre, interval_start, ...
+    causes: pl.DataFrame  # variant, chrom, pos, region_pip
     results: pl.DataFrame
     genotypes: Genotypes
     features: pl.DataFrame
@@ -55,49 +58,44 @@ def gather(options: Options, trait: str, read: Reader) -> Inputs:
     if options.window_kb is not None and options.interval == "decay":
         raise UsageError("--window-kb and --interval decay cannot be used together.")
     notes: list[Note] = []
-    results = read(Read("gwas_results", trait=trait, name=options.gwas_name))
+    scan = options.followed
+    results = read_results(scan, trait, read)
     if results.is_empty():
-        raise DataError(f"{trait} has no scan.", fix="Make it first: warehouse run gwas")
+        raise DataError(f"{trait} has no scan.", fix=f"Make it first: warehouse run {scan.analysis}")
     genotypes = read(Read("genotypes", dataset=results["dataset"][0]))
     features = read_features(genotypes, read)
-    hits = _hits(options, _loci(options, trait, results, read), genotypes.dataset, read, notes)
+    locus_name = options.locus_name or scan.follower
+    loci, sets = read_loci(scan, locus_name, trait, results, read)
+    hits = _hits(options, loci, sets, genotypes.dataset, read, notes)
+    snps = read(Read("locus_snps", trait=trait, name=locus_name)).join(hits.select("lead", "chrom"), "lead")
+    causes = snps.select("variant", "chrom", "pos", "region_pip").drop_nulls().unique().sort("pos", "variant")
     functions = read(Read("gene_functions"))
     if functions.is_empty():
         notes.append(info("no_functions", "No functional annotation is loaded; only gene models are used."))
     effects = _effects(options, genotypes, read, notes) if len(hits) else None
     predictions, matrix = read(Read("variant_predictions")), read_matrix(options.expression, read, notes)
-    return Inputs(hits, results, genotypes, features, functions, effects, predictions, matrix, notes)
-
-
-def _loci(options: Options, trait: str, results: pl.DataFrame, read: Reader) -> pl.DataFrame:
-    name = options.locus_name or options.gwas_name
-    fix = f"Make it from this scan: warehouse run locus --name {name} --gwas-name {options.gwas_name}"
-    try:
-        loci: pl.DataFrame = read(Read("loci", trait=trait, name=name))
-    except DataError as error:  # only the default result is made on demand
-        raise DataError(error.message, fix=error.fix if name == "default" else fix) from None
-    if len(loci.drop_nulls("neg_log10_p").join(results, ["dataset", "variant_id", "neg_log10_p"], "anti")):
-        problem = f"The result {name!r} of locus is not based on the scan {options.gwas_name!r}."
-        raise DataError(problem, fix=fix)
-    return loci
+    return Inputs(hits, causes, results, genotypes, features, functions, effects, predictions, matrix, notes)
 
 
 def _hits(
-    options: Options, loci: pl.DataFrame, dataset: str, read: Reader, notes: list[Note]
+    options: Options, loci: pl.DataFrame, sets: pl.DataFrame, dataset: str, read: Reader, notes: list[Note]
 ) -> pl.DataFrame:
+    """Return an interval around each lead, and one for each of its credible sets that does not hold it."""
     bins = [name for name in loci["chrom"].drop_nulls().unique() if BIN.fullmatch(name)]
     is_placed = ((pl.col("pos") > 0) & ~pl.col("chrom").is_in(bins)).fill_null(False)
     if len(unplaced := loci.filter(~is_placed)["variant"]):
         notes.append(warning("unplaced_hits", f"Unplaced hits have no genes: {listing(unplaced)}."))
-    loci, pos = loci.filter(is_placed), pl.col("pos")
+    lead, place = {"lead": "variant", "lead_pos": "pos", "lead_neg_log10_p": "neg_log10_p"}, ("pos", *SPAN)
+    leads = loci.filter(is_placed).select("chrom", *place, **lead)
+    of_sets = leads.drop(place).join(sets.select("lead", "credible_set", *place), "lead")
+    hits, pos = pl.concat([leads, of_sets], how="diagonal"), pl.col("pos")
     start, end = pl.coalesce("start_pos", pos), pl.coalesce("end_pos", pos)
-    if len(loci) and (options.window_kb is not None or options.interval == "decay"):
+    if len(hits) and (options.window_kb is not None or options.interval == "decay"):
         is_given = options.window_kb is not None
         reach = round(1000 * (options.window_kb or 0)) if is_given else _decay(options, dataset, read, notes)
         start, end = (pos - reach).clip(1), pos + reach
-    lead = {"lead": "variant", "lead_pos": "pos", "lead_neg_log10_p": "neg_log10_p"}
-    hits = loci.select("chrom", **lead, interval_start=start, interval_end=end)
-    return hits.sort("lead_neg_log10_p", "lead", descending=[True, False], nulls_last=True)
+    hits = hits.select("chrom", *lead, "credible_set", centre=pos, interval_start=start, interval_end=end)
+    return hits.sort(-pl.col("lead_neg_log10_p").fill_null(-1), "lead", "credible_set")
 
 
 def _decay(options: Options, dataset: str, read: Reader, notes: list[Note]) -> int:
@@ -146,6 +144,8 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     tests, expression = by_tissue(genes["gene"].unique().sort(), inputs.matrix, notes)
     rows = _with_functions(rows, inputs.functions, notes)
     rows = rows.join(_best_snps(genes, tested), GENE_SPAN, "left", maintain_order="left")
+    shares = inside(genes, inputs.causes).group_by(GENE_SPAN).agg(pip=pl.sum("region_pip").clip(0, 1))
+    rows = rows.join(shares, GENE_SPAN, "left", maintain_order="left")
     for part in (per_gene(genes, alleles, is_known=inputs.effects is not None), tests):
         rows = rows.join(part, "gene", "left", maintain_order="left")
     tables = {"candidate_genes": rows.with_columns(pl.col("n_snps").fill_null(0))}
@@ -174,7 +174,7 @@ def _best_snps(genes: pl.DataFrame, tested: pl.DataFrame) -> pl.DataFrame:
     return by_gene.agg(n_snps=pl.len(), **best)
 
 
-REASON = "tissues without expression do not lower the error variance"
+REASON = "it also lists the genes of further credible sets"
 ANALYSIS = common.trait_analysis(
-    Options, gather, compute, TABLES, revision=3, reason=REASON, traits=scanned_traits
+    Options, gather, compute, TABLES, revision=4, reason=REASON, traits=scanned_traits
 )

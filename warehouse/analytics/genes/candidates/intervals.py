@@ -10,18 +10,22 @@ MAX_GENES = 50_000  # of one trait, over all its hits
 
 
 def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
-    """Return each hit with the genes that overlap its interval or, if none does, with the nearest."""
-    start, end, lead = pl.col("start_pos"), pl.col("end_pos"), pl.col("lead_pos")
+    """Return each hit with the genes that overlap its interval or, if none does, with the nearest.
+
+    A lead may have several intervals, each around a `centre`. A gene is listed with the first that has it.
+    """
+    start, end, lead, centre = (pl.col(name) for name in ("start_pos", "end_pos", "lead_pos", "centre"))
     measures = {
         "is_in_interval": (start <= pl.col("interval_end")) & (end >= pl.col("interval_start")),
         "distance": pl.max_horizontal(start - lead, lead - end, 0),
+        "set_distance": pl.max_horizontal(start - centre, centre - end, 0),
     }
     parts, geneless, n_genes = [], [], 0
     for hit in hits.iter_slices(1):
-        near = hit.join(genes, "chrom").with_columns(**measures).sort("distance", "start_pos", "gene")
+        near = hit.join(genes, "chrom").with_columns(**measures).sort("set_distance", "start_pos", "gene")
         within = near.filter("is_in_interval")
-        parts.append((within if len(within) else near.head(1)).with_row_index("distance_rank", 1))
-        if near.is_empty():
+        parts.append(within if len(within) else near.head(1))
+        if near.is_empty() and hit["credible_set"][0] is None:
             geneless.append(f"{hit['lead'][0]} (on {hit['chrom'][0]})")
         if (n_genes := n_genes + len(within)) > MAX_GENES:
             problem = f"The intervals hold more than the limit of {MAX_GENES:,} genes."
@@ -30,8 +34,18 @@ def genes_around(hits: pl.DataFrame, genes: pl.DataFrame, notes: list[Note]) -> 
         names = listing(genes["chrom"].unique().sort(), 3)
         text = f"No gene model is on the chromosome of {listing(geneless)}. The models are on {names}."
         notes.append(warning("no_gene_models", text))
-    rows = pl.concat(parts) if parts else pl.DataFrame()
-    if len(rows) and (n_empty := len(rows.filter(~pl.col("is_in_interval")))):
+    if not parts:
+        return pl.DataFrame()
+    rows = pl.concat(parts).drop("centre").with_columns(order=pl.col("lead").is_first_distinct().cum_sum())
+    rows = rows.sort(~pl.col("is_in_interval"), maintain_order=True).unique(
+        ["lead", *GENE_SPAN], keep="first"
+    )
+    rows = rows.sort("order", "distance", "start_pos", "gene").drop("order")
+    rows = rows.with_columns(
+        distance_rank=pl.int_range(1, pl.len() + 1).over("lead"),
+        set_distance=pl.when(pl.col("credible_set").is_not_null()).then("set_distance"),
+    )
+    if n_empty := len(rows.filter(~pl.col("is_in_interval"))):
         notes.append(info("nearest_gene", f"Listed the nearest gene for {count(n_empty, 'empty interval')}."))
     return rows
 

@@ -43,6 +43,11 @@ class CandidateGene(OfGene):
     tissue_p: Annotated[float, "Its p-value."]
     tissue_fdr: Annotated[float, "Benjamini-Hochberg adjusted p-value, among the result's genes."]
     untested_reason: Annotated[str, "Why expression has no p-value; otherwise null."]
+    credible_set: Annotated[
+        int, "The set of `locus_sets` that it is listed for; null for the lead's interval."
+    ]
+    set_distance: Annotated[int, "Bases from that set's most probable SNP to the gene's nearer end."]
+    pip: Annotated[float, "Sum of the inclusion probabilities of its SNPs, at most 1; null if it has none."]
 
 
 class CandidateVariant(OfGene):

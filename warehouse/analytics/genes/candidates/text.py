@@ -8,7 +8,7 @@ from warehouse.errors import count, listing
 
 ANDERS = "Anders S, Huber W (2010) Genome Biology 11:R106."
 HOLM = "Holm S (1979) Scandinavian Journal of Statistics 6:65-70."
-MAX_GENES = 20
+MAX_GENES, GENES_OF_SET = 20, 3
 WIDTH = 36  # of a description
 CAUTION = "A gene near a hit is only a candidate. The cause may be in another gene, or between genes."
 
@@ -35,8 +35,19 @@ def summary(tables: Tables) -> str:
     return (
         f"{count(genes['gene'].n_unique(), 'gene')} around {count(n_hits, 'hit')}{part}:\n"
         f"{shown(top, *columns, *(name for name in extras if top[name].count()))}\n\n"
-        f"{CAUTION}\n\nThe views are {listing(views[:-1])} and {views[-1]}."
+        f"{_of_sets(genes.with_columns(function=cut))}{CAUTION}\n\n"
+        f"The views are {listing(views[:-1])} and {views[-1]}."
     )
+
+
+def _of_sets(genes: pl.DataFrame) -> str:
+    """List the nearest genes of the credible sets that lie apart from their lead."""
+    keys = ["trait", "lead", "credible_set"]
+    rows = genes.drop_nulls("credible_set").sort(*keys, "set_distance", "gene")
+    if (rows := rows.filter(pl.int_range(pl.len()).over(keys) < GENES_OF_SET).head(MAX_GENES)).is_empty():
+        return ""
+    columns = [*keys[genes["trait"].n_unique() == 1 :], "gene", "set_distance", "function"]
+    return f"The nearest genes of further credible sets:\n{shown(rows, *columns)}\n\n"
 
 
 def describe_interval(run: Run, genes: pl.DataFrame) -> str:
@@ -54,6 +65,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         f"Genes that lay wholly or partly {describe_interval(run, genes)} for {run.trait} were taken as "
         "candidates; where there was none, the nearest gene was listed."
     ]
+    if genes["credible_set"].count():
+        sentences.append("So were the genes at each credible set that did not hold the lead SNP.")
     references = []
     if len(expression) and expression["expression_unit"][0] == "counts":
         sentences.append(

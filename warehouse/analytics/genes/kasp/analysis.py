@@ -14,6 +14,7 @@ from warehouse.analytics.shared.genes.flanks import Design, Site, Stretch, marke
 from warehouse.analytics.shared.genes.orientation import is_on_either_strand, may_be_reversed
 from warehouse.analytics.shared.genes.reference import read_genome
 from warehouse.analytics.shared.genotypes.regions import named_variants
+from warehouse.analytics.shared.scans import any_scan
 from warehouse.analytics.shared.scans.stored import Threshold, passing, stored_trait_name
 from warehouse.errors import DataError, UsageError, count, listing
 from warehouse.genetics.genome import Genome
@@ -28,6 +29,10 @@ MAX_ASSAYS = 5000
 class Options(common.ResultOptions):
     trait: Annotated[tuple[str, ...], "Take the lead SNPs of this trait's scan; repeatable."] = ()
     gwas_name: Annotated[str, "The --name of those scans.", ResultOf("gwas")] = "default"
+    scan: any_scan.ScanOption = None
+    credible_sets: Annotated[
+        bool, "Also take the best SNP of each credible set of `locus` that does not hold its lead."
+    ] = True
     threshold: Annotated[Threshold, "The weakest threshold that a lead SNP must pass."] = "fdr"
     variant: Annotated[tuple[str, ...], "Take this variant; repeatable."] = ()
     dataset: Annotated[
@@ -46,6 +51,7 @@ class Inputs:
     dataset: dict[str, Any]  # its row of `datasets`
     genome: Genome
     wanted: dict[str, list[str]]  # each variant's traits
+    leads: dict[str, str]  # of the variants that are taken for a credible set
     notes: list[Note]
     raw: Genotypes | None = None  # the source of an imputed dataset; it can have more neighbours
 
@@ -55,16 +61,23 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
         raise UsageError("No markers are named.", fix="Give --trait for a scan's leads, or --variant.")
     wanted: dict[str, list[str]] = {}
     datasets, notes = {options.dataset} - {None}, list[Note]()
+    scan, set_leads = any_scan.scan_name(options.scan, options.gwas_name), dict[str, str]()
     for trait in dict.fromkeys(stored_trait_name(name, read) for name in options.trait):
-        datasets |= set(read(Read("gwas_summary", trait=trait, name=options.gwas_name))["dataset"])
-        leads = passing(read(Read("gwas_leads", trait=trait, name=options.gwas_name)), options.threshold)
-        if leads.is_empty():
-            notes.append(info("no_leads", f"No lead SNP of {trait} passes --threshold {options.threshold}."))
-        for variant in leads["variant"]:
+        leads, sources = _leads(options, scan, trait, read, notes)
+        further = (
+            _further_causes(scan, trait, leads, read, notes) if options.credible_sets and len(leads) else {}
+        )
+        datasets |= sources
+        set_leads |= {variant: lead for variant, lead in further.items() if variant not in leads["variant"]}
+        for variant in dict.fromkeys([*leads["variant"], *further]):
             wanted.setdefault(variant, []).append(trait)
     if len(datasets) > 1:
         problem = f"An order must come from one dataset, not from {listing(sorted(map(str, datasets)))}."
-        raise DataError(problem, fix="Leave out --dataset, or make an order for each with its own --name.")
+        fix = "Leave out --dataset, or make an order for each with its own --name."
+        raise DataError(problem, fix="Choose one with --dataset." if scan.analysis == "meta" else fix)
+    if set_leads:
+        text = f"Added {count(len(set_leads), 'SNP')} for credible sets without a lead: {listing(set_leads)}."
+        notes.append(info("credible_sets_added", text))
     genotypes = read(Read("genotypes", dataset=next(iter(datasets), None)))
     for variant in named_variants(genotypes, options.variant)["variant"]:
         wanted.setdefault(variant, [])
@@ -73,7 +86,38 @@ def gather(options: Options, _: str, read: Reader) -> Inputs:
     if dataset["is_imputed"]:
         raw_name = read(Read("imputations", name=genotypes.dataset))["raw_dataset"][0]
         raw = read(Read("genotypes", dataset=raw_name))
-    return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, notes, raw)
+    return Inputs(genotypes, dataset, read_genome(genotypes, read), wanted, set_leads, notes, raw)
+
+
+def _leads(
+    options: Options, scan: any_scan.ScanName, trait: str, read: Reader, notes: list[Note]
+) -> tuple[pl.DataFrame, set[str]]:
+    """Return the leads that pass the threshold, and the datasets that they must be ordered from."""
+    leads = passing(any_scan.read_leads(scan, trait, read), options.threshold)
+    if leads.is_empty():
+        notes.append(info("no_leads", f"No lead SNP of {trait} passes --threshold {options.threshold}."))
+    if scan.analysis != "meta":
+        return leads, set(read(Read(f"{scan.analysis}_summary", trait=trait, name=scan.name))["dataset"])
+    if options.dataset and len(others := leads.filter(pl.col("dataset") != options.dataset)):
+        text = f"Left out the leads of {trait} from another dataset: {listing(others['variant'])}."
+        notes.append(warning("leads_of_other_datasets", text))
+        leads = leads.filter(dataset=options.dataset)
+    return leads, set(leads["dataset"])
+
+
+def _further_causes(
+    scan: any_scan.ScanName, trait: str, leads: pl.DataFrame, read: Reader, notes: list[Note]
+) -> dict[str, str]:
+    """Return the best SNP of each credible set that does not hold its lead, with that lead."""
+    results = any_scan.read_results(scan, trait, read)
+    try:
+        _, sets = any_scan.read_loci(scan, scan.follower, trait, results, read)
+    except DataError as error:
+        notes.append(info("no_credible_sets", f"Took only the leads. {error.message} {error.fix}"))
+        return {}
+    known = results.join(leads, "dataset", "semi")
+    sets = sets.join(leads, left_on="lead", right_on="variant", how="semi").join(known, "variant", "semi")
+    return dict(sets.select("variant", "lead").rows())
 
 
 def compute(options: Options, _: str, inputs: Inputs) -> Result:
@@ -97,6 +141,7 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
         assay = _design(options, variant, replace(inputs, genotypes=genotypes, raw=raw), is_either_strand)
         row = {key: variant[key] for key in ("variant_id", "variant", "chrom", "pos")} | asdict(assay)
         row |= {"marker": marker_name(variant["variant"]), "dataset": genotypes.dataset}
+        row |= {"lead": inputs.leads.get(variant["variant"])}
         traits = ", ".join(inputs.wanted[variant["variant"]])
         rows.append(row | {"warnings": "; ".join(assay.warnings) or None, "traits": traits or None})
     sheet = pl.DataFrame(rows, infer_schema_length=None)
@@ -143,5 +188,5 @@ def _site(variant: dict[str, Any]) -> Site:
     return Site(variant["pos"], (variant["ref"], *filter(None, (variant["alt"] or "").split(","))))
 
 
-REASON = "the raw neighbours of imputed variants are masked"
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=4, reason=REASON)
+REASON = "it also takes the best SNP of each further credible set"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=5, reason=REASON)
