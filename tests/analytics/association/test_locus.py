@@ -31,7 +31,7 @@ def records_of(haplotypes, alleles="A G", order=slice(None)):
 
 @pytest.fixture(scope="module")
 def planted(new_warehouse, tmp_path_factory):
-    rng, folder, wh = np.random.default_rng(2), tmp_path_factory.mktemp("causes"), new_warehouse()
+    rng, folder, wh = np.random.default_rng(5), tmp_path_factory.mktemp("causes"), new_warehouse()
     wh.haplotypes = haplotypes = haplotypes_of(rng, 2)
     haplotypes[PAIR[1]] = rng.random((N, 2)) < 0.5
     x = haplotypes.sum(axis=2)
