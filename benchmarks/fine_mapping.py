@@ -35,7 +35,18 @@ def files(work, data):
 def scanned(work, data):
     given = files(work, data)
     folder = inputs.new_warehouse(work, data, "scanned", given / "panel.vcf", given / "values.csv")
-    inputs.call(inputs.WAREHOUSE, "-C", folder, "run", "gwas", "--model", "linear", "--no-plots", "--transform", "none")
+    inputs.call(
+        inputs.WAREHOUSE,
+        "-C",
+        folder,
+        "run",
+        "gwas",
+        "--model",
+        "linear",
+        "--no-plots",
+        "--transform",
+        "none",
+    )
     return folder
 
 
@@ -48,4 +59,6 @@ def same_probabilities(ours, peer):
 
 def one_locus(work, data):
     peer = Side("susieR", ["Rscript", HERE / "peers/susie.R"], partial(files, work, data))
-    return Job([peer], inputs.us(partial(scanned, work, data), "run", "locus", "--no-plots"), same_probabilities)
+    return Job(
+        [peer], inputs.us(partial(scanned, work, data), "run", "locus", "--no-plots"), same_probabilities
+    )

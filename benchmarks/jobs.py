@@ -10,6 +10,7 @@ import blue
 import checks
 import distances
 import epistasis
+import fine_mapping
 import genomic_structures
 import ingest
 import inputs
@@ -162,6 +163,7 @@ JOBS = {
     "pca": Entry("cassava-10x", pca.of_genotypes, 1.5),
     "mantel": Entry("cassava", distances.mantel, 50),
     "epistasis": Entry("cassava", epistasis.all_pairs, 3),
+    "locus": Entry("2000-snps", fine_mapping.one_locus, 1),
     "ld": Entry("cassava-10x", ld.in_windows, 1),
     "blup-history": Entry(HISTORY, partial(blup, trait="DM"), 25),
     "blup-network": Entry("network", partial(blup, trait="hcn"), 50),

@@ -36,7 +36,7 @@ def planted(new_warehouse, tmp_path_factory):
     haplotypes[PAIR[1]] = rng.random((N, 2)) < 0.5
     x = haplotypes.sum(axis=2)
     noise = rng.normal(size=N)
-    wh.y = y = 2.5 * x[FIRST] - 0.55 * x[SECOND] + noise
+    y = 2.5 * x[FIRST] - 0.55 * x[SECOND] + noise
     cis = 2 * haplotypes[list(PAIR)].prod(axis=0).sum(axis=1) + rng.normal(0, 0.5, N)
     plots = [
         f"{trial},{name},{value + rng.normal(0, 0.5) + mean:.3f}"
@@ -69,7 +69,7 @@ def test_a_second_cause_that_the_scan_missed_gets_its_own_set(planted):
         ("m40", True, "G"),
         ("m70", False, "A"),
     ]
-    assert sets["effect"].to_list() == pytest.approx([2.5, -0.55], abs=0.05)
+    assert (abs(sets["effect"].to_numpy() - [2.5, -0.55]) < 2 * sets["effect_se"].to_numpy()).all()
     snps = planted.sql("from locus_snps where trait = 'y' and name = 'default'")
     assert snps.filter("is_credible")["variant"].to_list() == ["m40"]
     assert (snps["pip"].sum(), snps["region_pip"].sum()) == pytest.approx((1, 2), abs=0.1)

@@ -11,10 +11,11 @@ from scipy import stats
 from tests.analytics.panels import names, write_values
 from tests.reference_files import write_reference
 from tests.support import ROOT, vcf_text, write
-from warehouse.analytics.genes.candidates.analysis import Options, _hits, _loci
+from warehouse.analytics.genes.candidates.analysis import Options, _hits
 from warehouse.analytics.genes.candidates.intervals import genes_around, inside
 from warehouse.analytics.genes.candidates.plots import figures
 from warehouse.analytics.genes.candidates.text import methods
+from warehouse.analytics.shared.scans.any_scan import read_loci
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError
 
@@ -151,16 +152,21 @@ def test_intervals(options, interval):
     places = {"chrom": ["1", "Un"], "pos": 500, "start_pos": 450, "end_pos": 620}
     loci = pl.DataFrame({"variant": ["a", "b"], "neg_log10_p": 9.0, **places})
     decay = pl.DataFrame({"chrom": ["1", None], "dataset": "d", "decay_r2": 0.2, "decay_distance": [9, 300]})
-    hits = _hits(Options(**options), loci, "d", lambda _: decay, notes := [])
+    sets = loci.clear().with_columns(lead="variant", credible_set=1)
+    hits = _hits(Options(**options), loci, sets, "d", lambda _: decay, notes := [])
     assert hits.select("lead", "interval_start", "interval_end").rows() == [("a", *interval)]
     assert notes[0].code == "unplaced_hits" and notes[0].text.endswith(" b.")
 
 
 def test_the_hits_of_another_scan_are_refused():
     results = pl.DataFrame({"dataset": "d", "variant_id": [1, 2], "neg_log10_p": [9.0, 1.0]})
-    assert len(_loci(Options(), "hcn", results, lambda _: results.head(1))) == 1
+    rows, wanted = (
+        results.with_columns(lead=0, credible_set=1, has_lead=True),
+        (Options().followed, "default"),
+    )
+    assert len(read_loci(*wanted, "hcn", results, lambda _: rows.head(1))[0]) == 1
     with pytest.raises(DataError, match=r"locus.*'default'"):
-        _loci(Options(), "hcn", results, lambda _: results.with_columns(neg_log10_p=8.0))
+        read_loci(*wanted, "hcn", results, lambda _: rows.with_columns(neg_log10_p=8.0))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -180,7 +186,7 @@ def test_overlaps_equal_a_plain_search(seed):
     hits = sites.head(20).select(
         "chrom", lead=pl.Series(names(20)), lead_pos=pos, interval_start=pos - 3, interval_end=pos + 3
     )
-    found = genes_around(hits, genes, notes := [])
+    found = genes_around(hits.with_columns(centre="lead_pos", credible_set=None), genes, notes := [])
     for chrom, lead, at, *_ in hits.rows():
         away = {g: min(abs(p - at) for p in range(a, b + 1)) for g, c, a, b in genes.rows() if c == chrom}
         ordered = sorted(away.values())
