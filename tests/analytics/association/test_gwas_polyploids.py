@@ -10,7 +10,6 @@ from tests import dense
 from tests.analytics.panels import names, write_panel, write_values
 from tests.support import Notes, real, write
 from warehouse import DataError, UsageError, Warehouse
-from warehouse.stats.scan.calibration import residuals
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +23,10 @@ def potato(tmp_path_factory):
     wh = Warehouse.init(folder, listener=notes)
     wh.load(write_panel(folder / "g.vcf", doses, ploidy=4), write_values(folder / "v.csv", blight=y))
     planted = np.array([doses[5] > 0, dense.imputed(doses)[100]])
-    wh.notes, wh.planted_r2 = notes, 1 - residuals(y, planted).var() / y.var()
+    k, fixed = dense.kinship(doses, 4), dense.with_intercept(160)
+    p = dense.projection(dense.reml_ratio(y, k, fixed), k, fixed)
+    fitted = np.linalg.solve(planted @ p @ planted.T, planted @ p @ y) @ planted
+    wh.notes, wh.joint_share = notes, fitted.var() / y.var()
     wh.run("gwas", plots=False)
     for name, half, coding in (("first", names(160)[:80], "auto"), ("second", names(160)[80:], "additive")):
         wh.run(
@@ -42,7 +44,7 @@ def test_the_defaults_name_each_locus_once_with_its_gene_action(potato):
     assert summary["coding"] == "auto"
     assert 178 < summary["effective_tests"] <= summary["n_snps"] - 1
     assert summary["bonferroni_p"] == 0.05 / summary["effective_tests"]
-    assert summary["loci_variance_explained"] == pytest.approx(potato.planted_r2, abs=0.03)
+    assert summary["loci_variance_explained"] == pytest.approx(potato.joint_share, abs=1e-4)
 
 
 def test_conditioning_removes_a_dominant_locus(potato):
