@@ -1,11 +1,16 @@
-"""Compares `effects` with bcftools csq. Run from the root: python -m benchmarks.accuracy.effects"""
+"""Compares `effects` and bcftools csq with each other, and with the translation of the edited genome.
+
+Run from the root: python -m benchmarks.accuracy.effects
+"""
 
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
 
-from tests.analytics.genes.csq import as_csq_spells, compared, compared_case, planted, sequences_of
+from tests.analytics.genes.csq import SIZES, as_csq_spells, compared, compared_case, planted, sequences_of
+from tests.analytics.genes.oracle import is_described, judged, kind_of
 from tests.support import real
 from warehouse.loaders.genes.parse import read_models
 
@@ -24,12 +29,28 @@ def report(label: str, rows: pl.DataFrame) -> None:
         print("   ", *(str(cell)[:30] for cell in row))
 
 
+def settle(rows: pl.DataFrame, features: pl.DataFrame, sequences: dict[str, str]) -> None:
+    errors, n = {"effects": defaultdict(list), "csq": defaultdict(list)}, 0
+    for n, (row, truth) in enumerate(judged(rows, features, sequences), 1):  # noqa: B007
+        ours = kind_of(row["consequences"]) if is_described(truth, row["protein_change"]) else "misnamed"
+        for program, said in (("effects", ours), ("csq", kind_of(row["csq"]))):
+            if said != truth.kind:
+                errors[program][truth.kind, said].append(
+                    [row[c] for c in ("transcript", "pos", "ref", "alt")]
+                )
+    for program, kinds in errors.items():
+        print(f"  {program} agrees with the translation in {n - sum(map(len, kinds.values())):,} of {n:,}")
+        for (truth, said), alleles in sorted(kinds.items(), key=lambda item: -len(item[1])):
+            print(f"    {truth} called {said}: {len(alleles)}, such as", *alleles[0])
+
+
 def arabidopsis(folder: Path) -> None:
     features = read_models(real("arabidopsis-slice/tair10.gff")).features
     sequences = sequences_of(real("arabidopsis-slice/tair10.fasta.gz"))
-    for kind in ("snp", "mnp", "insertion", "deletion"):
+    for kind in SIZES:
         rows = compared(folder, planted(features, sequences, N_PLANTED, kind), features, sequences)
         report(f"Pairs of {kind} and transcript", rows)
+        settle(rows, features, sequences)
         if kind == "snp":
             spelt = rows.drop_nulls("csq_change")
             print(f"    protein equal {len(spelt.filter(csq_change=as_csq_spells())):,} of {len(spelt):,}")

@@ -15,6 +15,7 @@ from warehouse.genetics.genome import Genome
 from warehouse.loaders.genes.parse import read_models
 
 FROM_VCF = {"dataset": "d", "ref_is_genome": None, "is_stranded": True, "is_oriented": True}
+SIZES = {"snp": (1, 1), "mnp": (2, 4), "insertion": (1, 1), "deletion": (2, 7), "complex": (3, 8)}  # of REF
 
 
 def genome_of(sequences):
@@ -39,10 +40,14 @@ def planted(features, sequences, n, kind, seed=1):
     while len(found) < n:
         chrom, start, end = rng.choice(parts)
         pos = rng.choice([rng.randint(start, end), rng.choice([start, end]) + rng.randint(-10, 10)])
-        size = {"snp": 1, "insertion": 1, "mnp": rng.randint(2, 4), "deletion": rng.randint(2, 7)}[kind]
+        size = rng.randint(*SIZES[kind])
         ref = sequences[chrom][pos - 1 : pos - 1 + size]
-        alt = {"insertion": ref + random_bases(rng, rng.randint(1, 6)), "deletion": ref[:1]}.get(kind)
-        alt = alt or "".join(rng.choice("ACGT".replace(base, "")) for base in ref)
+        if kind in ("insertion", "deletion"):
+            alt = ref[:1] + (random_bases(rng, rng.randint(1, 6)) if kind == "insertion" else "")
+        else:
+            alt = "".join(rng.choice("ACGT".replace(base, "")) for base in ref)
+        if kind == "complex":  # as FreeBayes joins close changes, with the bases between them
+            alt = alt[:1] + random_bases(rng, rng.randint(0, 2)) + ref[rng.randint(1, 2) : -1] + alt[-1:]
         if pos > 0 and len(ref) == size and set(ref) <= set("ACGT") and ref[-1] != alt[-1]:
             found.add((chrom, pos, ref, alt))
     return sorted(found)

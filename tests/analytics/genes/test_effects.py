@@ -1,11 +1,11 @@
 import random
-import re
 
 import polars as pl
 import pytest
-from Bio.Seq import reverse_complement, translate
+from Bio.Seq import reverse_complement
 
 from tests.analytics.genes.csq import (
+    SIZES,
     as_csq_spells,
     compared,
     compared_case,
@@ -14,16 +14,15 @@ from tests.analytics.genes.csq import (
     planted,
     sequences_of,
 )
-from tests.reference_files import write_reference
-from tests.support import real
+from tests.analytics.genes.oracle import KINDS, is_described, judged, kind_of
+from tests.reference_files import Gene, gff_text, random_bases, write_reference
+from tests.support import real, write
 from warehouse.analytics.genes.effects.plots import figures
 from warehouse.analytics.genes.effects.text import methods
 from warehouse.analytics.shared.genes.transcripts import transcripts_of
 from warehouse.analytics.shared.text import Run
 from warehouse.errors import DataError
 from warehouse.loaders.genes.parse import read_models
-
-CHANGE = re.compile(r"([A-Z*])(\d+)(?:_([A-Z*])(\d+))?(delins|del|ins|fs|=|)([A-Z*]*)")
 
 
 @pytest.fixture(scope="module")
@@ -67,14 +66,18 @@ def test_indels_match_csq_away_from_the_ends_of_exons(tair, tmp_path):
 
 # The folders with hard alleles. Where csq is wrong: the position, the right term and csq's.
 CASES = {
-    **dict.fromkeys(["218032", "227471", "230048", "294661", "318249.2", "329454"], ()),
-    **dict.fromkeys(["368801", "368801.2", "375992", "390520", "519442", "545279"], ()),
+    **dict.fromkeys(["218032", "230048", "294661", "318249.2", "329454"], ()),
+    **dict.fromkeys(["368801", "368801.2", "375992", "390520", "519442"], ()),
+    "227471": [(6609, "frameshift", "splice_acceptor")],  # an insertion between the site and the exon
+    "545279": [(44572, "frameshift", "splice_donor")],  # the same
+    "520868": [(21090, "intron", "splice_acceptor")],  # exactly the intron is deleted
     "341065": [
         *((pos, "intron", "intergenic") for pos in (16255, 18365, 18498)),  # csq says nothing
+        (16427, "intron", "splice_region"),  # the deletion in GGGG can lie outside the region
         (19026, "inframe_deletion", "splice_acceptor"),  # cag|GTGGCC becomes cag|GCC
     ],
     "360372": [(4391, "stop_gained", "missense")],  # EE becomes D*
-    "382647": [(1443, "splice_region", "splice_donor")],  # the intron still starts with GT
+    "382647": [(1443, "intron", "splice_donor")],  # the intron still starts with GT
     "518414": [(11397, "coding_sequence", "stop_lost")],  # the model has no stop codon
     "573035-bt2212": [(374, "frameshift", "inframe_deletion")],  # AAG becomes T
 }
@@ -85,7 +88,7 @@ def test_csq_s_own_cases(tmp_path, case):
     rows = compared_case(tmp_path, real(f"variant-effect-cases/ENST00000{case}"))
     rows = rows.select("pos", pl.col("consequences", "csq").str.extract("^([^&]+)"))
     assert len(rows)
-    assert sorted(rows.filter(pl.col("consequences") != pl.col("csq")).rows()) == list(CASES[case])
+    assert sorted(rows.filter(pl.col("consequences") != pl.col("csq")).rows()) == sorted(CASES[case])
 
 
 @pytest.mark.parametrize("strand", "+-")
@@ -102,43 +105,91 @@ def test_a_deletion_past_the_stop_loses_it_unless_it_makes_another(made, strand,
     assert found.removeprefix("frameshift&").removesuffix("&3_prime_utr") == terms
 
 
-def applied(protein, change):
-    old, first, last_old, last, kind, new = CHANGE.fullmatch(change).groups()
-    first, last = int(first), int(last or first)
-    assert (protein[first - 1], protein[last - 1]) == (old, last_old or old)
-    if kind == "ins":
-        return protein[:first] + new + protein[first:]
-    return protein if kind == "=" else protein[: first - 1] + new + protein[last:]
+def crowded(gene, bases):
+    """Every short indel, and seeded substitutions, within a few bases of each end of an exon or CDS."""
+    rng, variants = random.Random(1), set()
+    for end in {pos for stretch in (*gene.exons, *gene.cds) for pos in stretch}:
+        for pos in range(end - 4, end + 4):
+            first = bases[pos - 1]
+            variants |= {(pos, bases[pos - 1 : pos + size], first) for size in (1, 2, 3, 6)}
+            variants |= {(pos, first, first + added) for added in ("A", "GT", "CT", "TAA", "TTA", "CAT")}
+            for size in (2, 3, 5):
+                ref = bases[pos - 1 : pos - 1 + size]
+                middle = rng.choice([ref[1:-1], ref[2:-1], ref[1:-1] + random_bases(rng, 1)])
+                variants.add((pos, ref, reverse_complement(ref[0]) + middle + reverse_complement(ref[-1])))
+    return [(gene.chrom, *variant) for variant in sorted(variants)]
 
 
-@pytest.mark.parametrize("kind", ["snp", "mnp", "insertion", "deletion"])
-def test_the_protein_change_turns_the_protein_into_that_of_the_changed_genome(made, kind):
+@pytest.fixture(scope="module", params=["with UTRs", "without"])
+def hard(made, request):
+    """Hard alleles of a gene on each strand, with their features, sequences and effects."""
     files, features = made
-    rows = effects(planted(features, files.sequences, 1500, kind), features, files.sequences)
-    genes, n_checked = {gene.name: gene for gene in files.genes}, 0
-    for row in rows.filter(pl.col("protein_change") != "M1?").to_dicts():
-        gene, pos, ref, change = genes[row["gene"]], row["pos"], row["ref"], row["protein_change"]
-        bases, pieces = files.sequences[gene.chrom], []
-        if (
-            not any(a <= pos and pos + len(ref) <= b for a, b in gene.cds)
-            or "stop_lost" in row["consequences"]
-        ):
-            continue
-        for a, b in gene.cds:
-            is_hit = a <= pos <= b
-            pieces.append(
-                bases[a - 1 : pos - 1] + row["alt"] + bases[pos - 1 + len(ref) : b]
-                if is_hit
-                else bases[a - 1 : b]
-            )
-        coding = "".join(pieces) if gene.strand == "+" else reverse_complement("".join(pieces))
-        truth, protein, at = translate(coding[: len(coding) // 3 * 3]), gene.protein + "*", row["protein_pos"]
-        if change.endswith("fs"):
-            assert truth[: at - 1] == protein[: at - 1] and truth[at - 1 : at] != protein[at - 1], row
-        else:
-            assert applied(protein, change).partition("*")[0] == truth.partition("*")[0], row
-        n_checked += 1
-    assert n_checked > 500
+    genes = files.genes[:2]
+    features = features.filter(pl.col("gene").is_in([gene.name for gene in genes]))
+    if request.param == "without":
+        features = features.filter(pl.col("feature") != "exon")
+    variants = [variant for gene in genes for variant in crowded(gene, files.sequences[gene.chrom])]
+    variants += [variant for kind in SIZES for variant in planted(features, files.sequences, 100, kind)]
+    return variants, features, files.sequences, effects(variants, features, files.sequences)
+
+
+def test_terms_and_names_are_those_of_the_edited_genome_s_translation(hard):
+    _, features, sequences, rows = hard
+    kinds = set()
+    for row, truth in judged(rows, features, sequences):
+        assert kind_of(row["consequences"]) == truth.kind, row
+        assert is_described(truth, row["protein_change"]), row
+        kinds.add(truth.kind)
+    assert kinds == set(KINDS)
+
+
+def test_neither_the_strand_nor_the_spelling_of_an_allele_matters(hard):
+    """In the mirror image, padding on the left becomes padding on the right, and indels move in repeats."""
+    variants, features, sequences, rows = hard
+    bases = sequences["Chr01"]
+    mirrored = features.with_columns(
+        start_pos=len(bases) + 1 - pl.col("end_pos"),
+        end_pos=len(bases) + 1 - pl.col("start_pos"),
+        strand=pl.col("strand").replace({"+": "-", "-": "+"}),
+    )
+    alleles = [
+        (
+            chrom,
+            len(bases) - pos - len(ref),
+            *(reverse_complement(a + bases[pos - 1 + len(ref) :][:2]) for a in (ref, alt)),
+        )
+        for chrom, pos, ref, alt in variants
+    ]
+    turned = effects(alleles, mirrored, {"Chr01": reverse_complement(bases)})
+    columns = ["variant_id", "consequences", "cds_pos", "protein_pos", "protein_change", "codon_change"]
+    # An indel in a repeat at a transcript's edge is outside it in one spelling, and harmless in the other.
+    is_inside = rows["transcript"].is_not_null() & turned["transcript"].is_not_null()
+    assert rows.filter(is_inside).select(columns).rows() == turned.filter(is_inside).select(columns).rows()
+    assert set(pl.concat([rows, turned]).filter(~pl.concat([is_inside] * 2))["impact"]) <= {"low", "modifier"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "terms"),
+    [
+        ("AAA gtaagt", "AAAC gtaagt", "frameshift&splice_region"),
+        ("AAA gtaagt", "AAA gtcaagt", "splice_region"),
+        ("AAA gtaagt", "AAA gctaagt", "splice_donor"),
+        ("AAA gtaagt", "AAC gtcagt", "missense&splice_region"),
+        ("ttcag GAA", "ttcag CCCGAA", "inframe_insertion&splice_region"),
+        ("AAA gtaagtccttttttttttttcag GAA", "AAA GAA", "intron"),
+        ("TGG TAA gcc", "TGG TA gcc", "stop_retained"),
+        ("TGG TAA gcc", "TGG TA cc", "stop_lost&3_prime_utr"),
+        ("TGG TAA gcc", "TGG CCCTAGCCC TAA gcc", "inframe_insertion"),
+        ("cca ATG GCC", "cca TG GCC", "start_retained&5_prime_utr"),
+    ],
+)
+def test_alleles_beside_a_signal(tmp_path, before, after, terms):
+    genome = "cccccca ATG GCC AAA gtaagtccttttttttttttcag GAA CTG TGG TAA gcccccc"
+    pos = len(genome[: genome.index(before)].replace(" ", "")) + 1
+    genome, before, after = (text.replace(" ", "").upper() for text in (genome, before, after))
+    gene = Gene("G", "1", "+", [(1, 16), (40, 58)], [(8, 16), (40, 51)], "MAKELW")
+    features = read_models(write(tmp_path / "genes.gff3", gff_text([gene]))).features
+    assert effects([("1", pos, before, after)], features, {"1": genome})["consequences"].to_list() == [terms]
 
 
 def test_an_indel_that_leaves_the_donor_whole_does_not_lose_it(made):

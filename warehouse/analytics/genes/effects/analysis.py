@@ -177,4 +177,5 @@ def _model_problem(transcript: Transcript, genome: Genome) -> str | None:
     return None
 
 
-ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=2)
+REASON = "indels and longer substitutions at the ends of exons follow the sequence that they give"
+ANALYSIS = common.joint_analysis(Options, gather, compute, TABLES, revision=3, reason=REASON)

@@ -1,18 +1,25 @@
-"""What one allele does to one transcript. Terms and splice windows are those of `bcftools csq`."""
+"""What one allele does to one transcript. Terms and splice windows are those of `bcftools csq`.
+
+The effect depends only on the sequence that the allele gives, and not on the strand or on how a record
+spells it. Where that sequence can be aligned to the genome in several ways, the mildest is taken.
+"""
 
 import bisect
+import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from warehouse.analytics.shared.genes.bases import n_shared
-from warehouse.analytics.shared.genes.transcripts import Transcript
+from warehouse.analytics.genes.effects.tables import RANKS
+from warehouse.analytics.shared.genes.bases import n_shared, trimmed
+from warehouse.analytics.shared.genes.transcripts import Stretch, Transcript
 from warehouse.genetics.genome import Genome, reverse_complement, translate
 
 SITE, REGION_IN_INTRON, REGION_IN_EXON = 2, 8, 3  # bases from an intron's end
 SITES = {"splice_acceptor", "splice_donor"}
 SIGNALS = {*SITES, "start_lost", "stop_lost"}
 MAX_SHIFT = 50
+BEYOND = 60  # bases past a transcript's end that may complete a stop, as many models have no UTR
 
 
 class Change(NamedTuple):
@@ -21,7 +28,10 @@ class Change(NamedTuple):
     start: int
     end: int
     bases: str
-    padding: int = 0  # unchanged bases that the record has after them
+
+    @property
+    def growth(self) -> int:
+        return len(self.bases) - (self.end - self.start + 1)
 
 
 class Effect(NamedTuple):
@@ -33,155 +43,215 @@ class Effect(NamedTuple):
 
 
 def change_of(pos: int, ref: str, alt: str) -> Change:
-    """Drop the bases that the alleles share. An insertion stays after the record's first base if it can."""
-    padding = min(n_shared(ref[::-1], alt[::-1]), len(ref) - (ref[0] == alt[0]))
-    ref, alt = ref[: len(ref) - padding], alt[: len(alt) - padding]
-    n = n_shared(ref, alt)
-    return Change(pos + n, pos + len(ref) - 1, alt[n:], padding)
+    start, removed, added = trimmed(pos, ref, alt)
+    return Change(start, start + len(removed) - 1, added)
 
 
-def placements(change: Change, base_at: Callable[[int], str]) -> Iterator[Change]:
-    """Yield the other places in a repeat where an insertion or deletion gives the same sequence."""
-    if change.bases and change.start <= change.end:
+def alignments(change: Change, bases_at: Callable[[int, int], str]) -> Iterator[list[Change]]:
+    """Yield the ways to make a trimmed change from substitutions of single bases and at most one indel."""
+    start, end, alt = change
+    if not alt or end < start:
+        yield from ([placed] for placed in _placements(change, bases_at))
         return
+    ref, growth = bases_at(start, end), change.growth
+    n_paired, n_deleted, n_inserted = min(len(ref), len(alt)), max(-growth, 0), max(growth, 0)
+    for gap in [0] if not growth else range(n_paired + 1) if n_paired <= MAX_SHIFT else [0, n_paired]:
+        pairs = ((at, at) if at < gap else (at + n_deleted, at + n_inserted) for at in range(n_paired))
+        parts = [Change(start + a, start + a, alt[b]) for a, b in pairs if ref[a : a + 1] != alt[b]]
+        indel = Change(start + gap, start + gap + n_deleted - 1, alt[gap : gap + n_inserted])
+        yield sorted([*parts, indel]) if growth else parts
+
+
+def _placements(change: Change, bases_at: Callable[[int, int], str]) -> Iterator[Change]:
+    """Yield the places in a repeat where an insertion or deletion gives the same sequence."""
+    yield change
     for step in (-1, 1):
-        start, end, bases, _ = change
+        start, end, bases = change
         for _ in range(MAX_SHIFT):
-            passed = base_at(start - 1 if step < 0 else end + 1)
-            if passed != (bases[min(step, 0)] if bases else base_at(end if step < 0 else start)):
+            outer, inner = (start - 1, end) if step < 0 else (end + 1, start)
+            passed = bases_at(outer, outer)
+            if passed != (bases[min(step, 0)] if bases else bases_at(inner, inner)):
                 break
             bases = bases and (passed + bases[:-1] if step < 0 else bases[1:] + passed)
             start, end = start + step, end + step
             yield Change(start, end, bases)
 
 
+def _severity(effect: Effect) -> tuple[bool, list[int], list[int], str]:
+    """Order effects from the mildest. Among equals, the one nearest to the 3' end comes first, as in HGVS."""
+    ranks = sorted((-RANKS[term] for term in effect.terms), reverse=True)
+    places = [-(effect.cds_pos or 0), -(effect.protein_pos or 0)]
+    return (
+        not SIGNALS.isdisjoint(effect.terms),
+        ranks,
+        places,
+        f"{effect.codon_change} {effect.protein_change}",
+    )
+
+
 class Model:
     """A transcript, prepared for predicting the effects of many alleles."""
 
     def __init__(self, transcript: Transcript, genome: Genome) -> None:
-        self.transcript, self.genome, self.is_reverse = transcript, genome, transcript.strand == "-"
-        exons, cds = transcript.exons, transcript.cds
-        self.introns = [(a + 1, b - 1) for (_, a), (b, _) in itertools.pairwise(exons) if b - a > 1]
+        self.transcript, self.is_reverse = transcript, transcript.strand == "-"
+        self.bases_at = functools.partial(genome.bases, transcript.chrom)
+        self.introns = [
+            (a + 1, b - 1) for (_, a), (b, _) in itertools.pairwise(transcript.exons) if b - a > 1
+        ]
         self.intron_ends = [end for _, end in self.introns]
-        self.cds_ends = [end for _, end in cds]
-        self.before = [0, *itertools.accumulate(end - start + 1 for start, end in cds)]
         self.sequence = transcript.coding_sequence(genome)
         self.protein = translate(self.sequence)
         self.has_start = self.protein.startswith("M") and not transcript.phase
+        self.has_stop = self.protein.endswith("*")
         self.doubt = "The gene model has a stop codon inside it." if "*" in self.protein[:-1] else None
+        # A ribosome may read the coding sequence and what follows it. `before` counts bases from the left.
+        self.trailer = self._trailer(genome.lengths[transcript.chrom]) if self.has_stop else []
+        self.stretches = sorted([*transcript.cds, *self.trailer])
+        self.stretch_ends = [end for _, end in self.stretches]
+        self.before = [0, *itertools.accumulate(end - start + 1 for start, end in self.stretches)]
+
+    def _trailer(self, chrom_length: int) -> list[Stretch]:
+        exons, cds = self.transcript.exons, self.transcript.cds
+        if self.is_reverse:
+            longer = [(max(exons[0][0] - BEYOND, 1), exons[0][1]), *exons[1:]]
+            return [(a, min(b, cds[0][0] - 1)) for a, b in longer if a < cds[0][0]]
+        longer = [*exons[:-1], (exons[-1][0], min(exons[-1][1] + BEYOND, chrom_length))]
+        return [(max(a, cds[-1][1] + 1), b) for a, b in longer if b > cds[-1][1]]
+
+    @functools.cached_property
+    def readable(self) -> str:
+        """The coding sequence, and the spliced bases that follow it."""
+        bases = "".join(itertools.starmap(self.bases_at, self.trailer))
+        return self.sequence + (reverse_complement(bases) if self.is_reverse else bases)
 
     def effect(self, change: Change) -> Effect:
-        """Predict the effect of a change. In a repeat, prefer a placement that keeps a signal intact."""
-        effect = self._mildest_effect(change)
-        if not change.bases and self.has_start and effect.terms == {"5_prime_utr"}:
-            first, stop = self._offset(change.start), self._offset(change.end + change.padding + 1)
-            if stop > first:
-                effect.terms.add("start_retained")
-        return effect
+        """Predict the effect of a trimmed change."""
+        is_snp = change.start == change.end and len(change.bases) == 1
+        effect = self._as_aligned([change]) if is_snp else self._mildest(change)
+        # An exon between two coding stretches may lack a CDS in a faulty model.
+        return effect if effect.terms else Effect({"coding_sequence"})
 
-    def _mildest_effect(self, change: Change) -> Effect:
-        effect = self._as_placed(change)
-        if SIGNALS.isdisjoint(effect.terms):
-            return effect
-        chrom, exons = self.transcript.chrom, self.transcript.exons
-        for other in placements(change, lambda pos: self.genome.bases(chrom, pos, pos)):
-            is_inside = other.end >= exons[0][0] and other.start <= exons[-1][1]
-            if is_inside and SIGNALS.isdisjoint((milder := self._as_placed(other)).terms):
-                return milder
-        return effect
+    def _mildest(self, change: Change) -> Effect:
+        effects = []
+        for parts in alignments(change, self.bases_at):
+            effects.append(self._as_aligned(parts))
+            if effects[-1].terms == {"intron"}:  # nothing is milder
+                return effects[-1]
+        retained = {term for effect in effects for term in self._codons_at_stake(effect)}
+        # An effect without terms lies outside the transcript, and counts only if it spares the start or stop.
+        counted = [effect for effect in effects if effect.terms or retained]
+        mildest = min(counted or effects, key=_severity)
+        return mildest if mildest.cds_pos or mildest.terms & SITES else Effect(mildest.terms | retained)
 
-    def _as_placed(self, change: Change) -> Effect:
-        start, end, *_ = change
-        cds = self.transcript.cds
-        terms, is_exonic = self._splicing(start, end)
-        if not cds:
+    def _codons_at_stake(self, effect: Effect) -> Iterator[str]:
+        """Yield the terms that apply if another alignment than this one leaves the protein alone."""
+        if self.has_start and effect.cds_pos in (1, 2, 3):
+            yield "start_retained"
+        if effect.terms & {"stop_lost", "stop_retained"}:
+            yield "stop_retained"
+
+    def _as_aligned(self, parts: Sequence[Change]) -> Effect:
+        terms, exonic = set[str](), []
+        for part in parts:
+            splicing, is_exonic = self._splicing(part)
+            terms |= splicing
+            if is_exonic:
+                exonic.append(part)
+        if terms & SITES:
+            terms.discard("splice_region")
+        if not self.transcript.cds:
             return Effect(terms | {"non_coding"})
-        if not is_exonic:
+        if not exonic:
             return Effect(terms or {"intron"})
-        is_insertion = end < start
-        left, right = ("3_prime_utr", "5_prime_utr") if self.is_reverse else ("5_prime_utr", "3_prime_utr")
-        first, last = cds[0][0], cds[-1][1]
-        if start - is_insertion < first and self._is_in_exon(start, min(end, first - 1), is_insertion):
-            terms.add(left)
-        if end + is_insertion > last and self._is_in_exon(max(start, last + 1), end, is_insertion):
-            terms.add(right)
-        if end < first or start > last:
-            return Effect(terms or {"coding_sequence"})
-        effect = self._coding(change)
+        for part in exonic:
+            terms |= self._untranslated(part)
+        if not (effect := self._coding(exonic)):
+            return Effect(terms)
         if terms & SITES:  # the protein cannot be predicted
             return Effect(terms | (effect.terms & SIGNALS), effect.cds_pos, effect.protein_pos)
         effect.terms.update(terms)
         return effect
 
-    def _is_in_exon(self, start: int, end: int, is_insertion: bool) -> bool:
-        return is_insertion or any(a <= end and start <= b for a, b in self.transcript.exons)
-
-    def _splicing(self, start: int, end: int) -> tuple[set[str], bool]:
+    def _splicing(self, change: Change) -> tuple[set[str], bool]:
         """Return what the change does to splicing, and whether it reaches an exon.
 
-        With `end` before `start`, the change is an insertion, which must lie inside a window to count.
-        An insertion between an exon and an intron belongs to the feature on its right, as in csq.
+        An insertion must lie inside a site or region to count. Beside an intron, it lengthens the exon.
         """
+        start, end, _ = change
         terms, is_exonic = set(), True
         sites = ("splice_acceptor", "splice_donor")[:: 1 if self.is_reverse else -1]
-        for first, last in self.introns[bisect.bisect_left(self.intron_ends, start - REGION_IN_EXON - 1) :]:
-            if end < first - REGION_IN_EXON - 1:
+        for first, last in self.introns[bisect.bisect_left(self.intron_ends, start - REGION_IN_EXON) :]:
+            if end < first - REGION_IN_EXON:
                 break
-            is_exonic &= not (first <= start and max(start, end) <= last)
-            if start < first + SITE and max(start, end) >= first:
+            if change == (first, last, ""):  # the loss of exactly an intron leaves the mRNA as it is
+                return set(), False
+            is_exonic &= not (first <= min(start, end) and max(start, end) <= last)
+            if start < first + SITE and end >= first:
                 terms.add(sites[0])
             if start <= last and end > last - SITE:
                 terms.add(sites[1])
-            if (start < first + REGION_IN_INTRON and end >= first - REGION_IN_EXON) or (
-                start <= last + REGION_IN_EXON + (end < start) and end > last - REGION_IN_INTRON
-            ):
+            if start < first + REGION_IN_INTRON or end > last - REGION_IN_INTRON:
                 terms.add("splice_region")
-        return (terms - {"splice_region"} or terms), is_exonic
+        return terms, is_exonic
+
+    def _untranslated(self, change: Change) -> set[str]:
+        """Return the UTRs that the change reaches."""
+        cds, exons = self.transcript.cds, self.transcript.exons
+        start, end = min(change.start, change.end), max(change.start, change.end)  # an insertion's neighbours
+        if (
+            (start >= cds[0][0] and end <= cds[-1][1])
+            or change.end < exons[0][0]
+            or change.start > exons[-1][1]
+        ):
+            return set()
+        names = ("5_prime_utr", "3_prime_utr")[:: -1 if self.is_reverse else 1]
+        sides = ((start, min(end, cds[0][0] - 1)), (max(start, cds[-1][1] + 1), end))
+        return {
+            name
+            for name, (first, last) in zip(names, sides, strict=True)
+            if first <= last and (change.growth > 0 or any(a <= last and first <= b for a, b in exons))
+        }
 
     def _offset(self, pos: int) -> int:
-        """Return the number of coding bases left of a position."""
-        at = bisect.bisect_left(self.cds_ends, pos)
-        return self.before[at] + (max(0, pos - self.transcript.cds[at][0]) if at < len(self.cds_ends) else 0)
+        """Return the number of readable bases left of a position."""
+        at = bisect.bisect_left(self.stretch_ends, pos)
+        return self.before[at] + (max(0, pos - self.stretches[at][0]) if at < len(self.stretches) else 0)
 
-    def _coding(self, change: Change) -> Effect:
-        start, end, bases, _ = change
-        first, stop = self._offset(start), self._offset(end + 1)
-        is_whole = stop - first == end - start + 1
-        if not is_whole and len(bases) == end - start + 1:
-            pieces = [(max(a, start), min(b, end)) for a, b in self.transcript.cds]
-            bases, is_whole = "".join(bases[a - start : b - start + 1] for a, b in pieces if a <= b), True
-        if self.is_reverse:
-            first, stop, bases = self.before[-1] - stop, self.before[-1] - first, reverse_complement(bases)
-        if is_whole and (bases or stop > first):
-            return self._translated(first, stop, bases)
-        # The change also covers bases of an intron or UTR, so the protein cannot be predicted.
-        terms = set()
-        if self.has_start and first < 3:
-            terms.add("start_lost")
-        if self.protein.endswith("*") and stop > (last := 3 * len(self.protein) - 3):
-            codon = self.sequence[last:first] + bases + self._after(change)
-            if first >= last and stop == self.before[-1] and translate(codon[:3]) == "*":
-                return Effect({"stop_retained"}, first + 1, len(self.protein), f"*{len(self.protein)}*")
-            terms.add("stop_lost")
-        # csq reports the frame only if the deletion starts in the CDS and removes two or more coding bases.
-        if terms and not bases and stop - first > 1 and self.transcript.cds_position(start):
-            terms.add("frameshift" if (stop - first) % 3 else "inframe_deletion")
-        return Effect(terms or {"coding_sequence"}, first + 1, first // 3 + 1)
+    def _edits(self, parts: Sequence[Change]) -> Iterator[tuple[int, int, str]]:
+        """Yield (first, stop, bases) where `bases` replace `readable[first:stop]`, from 5' to 3'."""
+        total = self.before[-1]
+        for start, end, bases in reversed(parts) if self.is_reverse else parts:
+            first, stop = self._offset(start), self._offset(end + 1)
+            if self.is_reverse:
+                first, stop, bases = total - stop, total - first, reverse_complement(bases)
+            if stop > first or (end < start and 0 < first < total):
+                yield first, stop, bases
 
-    def _after(self, change: Change) -> str:
-        """Return the genome's three bases on the 3' side of a change."""
-        first = change.start - 3 if self.is_reverse else change.end + 1
-        bases = self.genome.bases(self.transcript.chrom, first, first + 2)
-        return reverse_complement(bases) if self.is_reverse else bases
+    def _coding(self, parts: Sequence[Change]) -> Effect | None:
+        """Return the effect on the protein, or None if no coding base changes."""
+        edits, length = list(self._edits(parts)), len(self.sequence)
+        if not (coding := [edit for edit in edits if edit[0] < length]):
+            return None
+        growth = sum(len(bases) - (stop - first) for first, stop, bases in coding)
+        edits, sequence = (edits, self.readable) if growth else (coding, self.sequence)
+        first = edits[0][0]
+        stop, bases = first, ""
+        for start, end, new in edits:
+            stop, bases = end, bases + sequence[stop:start] + new
+        if not growth:
+            return self._substitution(first, stop, bases)
+        cds = self.transcript.cds
+        overhangs = any(start < cds[0][0] <= end or start <= cds[-1][1] < end for start, end, _ in parts)
+        if overhangs and not (self.has_start if first == 0 else self.has_stop):
+            return Effect({"coding_sequence"}, first + 1, first // 3 + 1)  # the model's end is incomplete
+        gap_end = next(end for start, end, new in coding if len(new) != end - start)
+        return self._indel(first, stop, bases, growth, gap_end)
 
-    def _translated(self, first: int, stop: int, bases: str) -> Effect:
-        """Return the effect of replacing `sequence[first:stop]` with `bases`."""
-        sequence, at = self.sequence, first // 3
-        growth, reach = len(bases) - (stop - first), -(-stop // 3) * 3
+    def _substitution(self, first: int, stop: int, bases: str) -> Effect:
+        """Return the effect of replacing `sequence[first:stop]` with as many `bases`."""
+        sequence, at, reach = self.sequence, first // 3, -(-stop // 3) * 3
         codons, changed = sequence[3 * at : reach], sequence[3 * at : first] + bases + sequence[stop:reach]
         old, new = translate(codons), translate(changed)
-        if growth:
-            return self._indel(first, growth, translate(changed + sequence[reach:]), old, new)
         if "X" in old + new or len(codons) % 3:
             return Effect({"coding_sequence"}, first + 1, at + 1)
         terms = set()
@@ -197,29 +267,39 @@ class Model:
             at, (old, new) = at + same, _differing(old[same:], new[same:])
         return Effect(terms, first + 1, at + 1, _hgvs_name(self.protein, at, old, new), f"{codons}>{changed}")
 
-    def _indel(self, first: int, growth: int, rest: str, old: str, new: str) -> Effect:
-        """`rest` is the changed protein from the codon of `first` on; `old` and `new` are the codons hit."""
+    def _indel(self, first: int, stop: int, bases: str, growth: int, gap_end: int) -> Effect:
+        """Return the effect of replacing `readable[first:stop]` with `bases`, which adds `growth` to the CDS.
+
+        `gap_end` is where the inserted or deleted bases end.
+        """
         at, protein = first // 3, self.protein
-        terms = {"frameshift" if growth % 3 else "inframe_insertion" if growth > 0 else "inframe_deletion"}
+        changed = self.readable[3 * at : first] + bases + self.readable[stop:]
+        rest = translate(changed[: len(self.sequence) - 3 * at + max(growth, 0)])
         same = n_shared(protein[at:], rest)
-        if protein.endswith("*") and at + same >= len(protein):
+        if self.has_stop and at + same == len(protein):
             return Effect({"stop_retained"}, first + 1, len(protein), f"*{len(protein)}*")
         if at == same == 0 and self.has_start:
             return Effect({"start_lost"}, first + 1, 1, "M1?")
-        at, rest = at + same, rest[same:]
-        if at >= len(protein):
-            return Effect(terms, first + 1, first // 3 + 1)
-        if ("*" in old and "*" not in new) or (growth % 3 and protein[at] == "*"):
-            terms.add("stop_lost")
-        if growth % 3 == 0 and "*" in new and "*" not in old:
+        if gap_end > len(self.sequence):
+            return Effect({"stop_lost"}, first + 1, at + same + 1)
+        terms = {"frameshift" if growth % 3 else "inframe_insertion" if growth > 0 else "inframe_deletion"}
+        if at + same >= len(protein):
+            return Effect(terms, first + 1, at + 1)
+        if growth % 3:
+            at += same
+            if protein[at] == "*" or (self.has_stop and gap_end > len(self.sequence) - 3):
+                terms.add("stop_lost")
+            return Effect(
+                terms, first + 1, at + 1, f"{protein[at]}{at + 1}{'*' if rest[same:][:1] == '*' else 'fs'}"
+            )
+        rest = rest[: len(protein) - at + growth // 3]
+        at += same
+        old, new = _differing(protein[at:], rest[same:])
+        if "*" in new and protein[at] != "*":
             terms.add("stop_gained")
-        if rest.startswith("*") and ("stop_gained" in terms or growth % 3):
-            name = f"{protein[at]}{at + 1}*"
-        elif growth % 3:
-            name = f"{protein[at]}{at + 1}fs"
-        else:
-            name = _hgvs_name(protein, at, *_differing(protein[at:], rest))
-        return Effect(terms, first + 1, at + 1, name)
+        elif "*" in old and "*" not in new:
+            terms.add("stop_lost")
+        return Effect(terms, first + 1, at + 1, _hgvs_name(protein, at, old, new))
 
 
 def _differing(old: str, new: str) -> tuple[str, str]:

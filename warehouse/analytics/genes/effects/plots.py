@@ -16,7 +16,8 @@ def figures(_: Run, tables: Tables) -> style.Figures:
     figure, axes = style.single_plot(style.PAGE_INCHES, 1.3 + 0.2 * len(counts))
     sizes = counts["n_variants"].to_list()
     colours = [COLOURS.get(impact, style.MISSING) for impact in counts["impact"]]
-    bars = axes.barh(counts["consequence"].str.replace_all("_", " ").to_list(), sizes, color=colours)
+    names = counts["consequence"].str.replace("_prime_utr", "′ UTR").str.replace_all("_", " ")
+    bars = axes.barh(names.to_list(), sizes, color=colours)
     axes.bar_label(bars, [f"{n:,}" for n in sizes], padding=3)
     axes.set(xscale="log", xlim=(0.5, max(10, 3 * max(sizes))), ylim=(len(counts) - 0.4, -0.6))
     axes.set_xlabel("Variants (log scale)")
