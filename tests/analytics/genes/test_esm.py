@@ -13,7 +13,7 @@ import pytest
 from benchmarks.accuracy import stability as study
 from tests.analytics.genes.proteins import GFP
 from tests.reference_files import fasta_text
-from tests.support import real, unavailable, write
+from tests.support import real, write
 from warehouse.analytics.genes.protein import esm
 from warehouse.analytics.genes.protein.stability import BUILT_IN, ChosenModel, predict
 from warehouse.errors import DataError
@@ -27,12 +27,12 @@ SMALLEST = "facebook/esm2_t6_8M_UR50D"
 def folder():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(esm, "PACKAGES", ("torch", "transformers"))
-        if not esm.is_installed():
-            unavailable("the extra `proteins`")
         try:
+            if not esm.is_installed():
+                raise DataError("The extra `proteins` is not installed.")
             found = esm.cached_folder(SMALLEST) or esm.download(SMALLEST)
-        except DataError:
-            unavailable(SMALLEST)
+        except DataError as error:
+            (pytest.fail if os.environ.get("WAREHOUSE_REQUIRE_PROTEINS") else pytest.skip)(error.message)
         yield found
 
 
