@@ -12,7 +12,7 @@ TEXT_OR_COMMENT = re.compile(r"'[^']*'|--.*")
 
 
 class NothingFoundError(DataError):
-    """A value's query has no rows, so the entries that take it have nothing to work on."""
+    """A value's query or a search finds nothing to work on, so an optional entry is skipped."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from tests.analytics.genes.proteins import BACTERIORHODOPSIN, GFP, ITS_HELICES, 
 from tests.reference_files import fasta_text
 from tests.support import peer, real, write
 from warehouse.analytics.genes.protein.mutations import loaded_scores
-from warehouse.errors import DataError
 from warehouse.stats.genes import alignments, membrane
 
 
@@ -94,5 +93,5 @@ def test_a_loaded_protein_with_homologues_and_stability_values(wh, tmp_path):
     found = wh.sql("select protein_change, ddg, helix from protein_mutations order by profile_score").rows()
     assert found == [("L105D", -3.5, 3), ("L105I", -1, 3), ("T103S", -0.5, 3)]
     assert (wh.path / "plots/protein/bR.protein.svg").exists()
-    with pytest.raises(DataError, match=r"set .* gfp"):
-        wh.run("protein", protein="gfp", homologues="set")
+    alone = wh.run("protein", protein="gfp", homologues="set", plot_format="svg")
+    assert alone["conservation"].count() == 0 and "gfp has 0 in set" in wh.notes.of("too_few_homologues")

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
+from matplotlib.patches import Wedge
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from warehouse.analytics.genes.phylogeny.text import kind_of, replicates, subject, trees
 from warehouse.analytics.shared.plots import branches, style
@@ -20,13 +22,40 @@ MAX_LABELS, MAX_NUMBERED = 80, 20
 def figures(run: Run, tables: Tables) -> style.Figures:
     heading = run.options["by"] or run.options["variant"]
     for nodes in trees(tables):
-        method, title = nodes["method"][0], f"{kind_of(nodes)}\n{run.name}: {subject(tables)}"
+        method, title = nodes["method"][0], f"{kind_of(nodes)}\n{_name(run)}: {subject(tables)}"
         tree = branches.tree_of(nodes.rename({"label": "accession"}), "group_name")
         lengths = nodes["branch_length"].fill_null(0).to_numpy().clip(min=0)
         if lengths.any():
             yield method, branches.finish(_with_support(tree, lengths, nodes), tree, title, heading)
-            yield f"{method}-unrooted", branches.finish(unrooted(tree, lengths), tree, title, heading)
+            yield f"{method}-unrooted", branches.finish(_with_pies(tree, lengths), tree, title, heading)
     yield "identity", _identity(run, tables)
+
+
+def _name(run: Run) -> str:
+    """Name the gene or protein too, as a study calls its results `alleles` or `family`."""
+    query = run.options["gene"] or run.options["protein"]
+    return f"{query} ({run.name})" if query and query not in run.name else run.name
+
+
+def _with_pies(tree: branches.Tree, lengths: Floats) -> Figure:
+    """Draw the tree unrooted. Tips that would hide each other become one pie, with their number."""
+    figure = unrooted(tree, lengths)
+    axes = figure.axes[0]
+    tips = np.asarray(axes.collections[-1].get_offsets())
+    width = np.ptp(tips, axis=0).max()
+    distinct, which = np.unique(tips, axis=0, return_inverse=True)
+    places = fcluster(linkage(distinct), width / 500, "distance")[which]
+    sizes = np.bincount(places)
+    for place in np.flatnonzero(sizes > 1):
+        members = np.flatnonzero(places == place)
+        (x, y), radius = tips[members[0]], 0.045 * width * np.sqrt(len(members) / max(sizes.max(), 20))
+        colours, counts = np.unique(tree.colours[members], return_counts=True)
+        ends = 360 * np.cumsum([0, *counts]) / len(members)
+        for colour, start, end in zip(colours, ends, ends[1:], strict=False):
+            axes.add_patch(Wedge((x, y), radius, start, end, color=colour, lw=0, zorder=4))
+        axes.text(x, y + 1.1 * radius, f"{len(members):,}", size=6, ha="center", va="bottom", zorder=5)
+    axes.autoscale_view()
+    return figure
 
 
 def _with_support(tree: branches.Tree, lengths: Floats, nodes: pl.DataFrame) -> Figure:
@@ -59,7 +88,7 @@ def _identity(run: Run, tables: Tables) -> Figure:
     axes, low = figure.subplots(), min(square.min(), 99.9)
     image = axes.imshow(square, style.RISING, vmin=low, vmax=100, interpolation="nearest")
     figure.colorbar(image, label="Identity (%)", shrink=0.6)
-    axes.set_title(f"Percent identity of {n:,} distinct sequences: {run.name}\nIn the order of their tree.")
+    axes.set_title(f"Percent identity of {n:,} distinct sequences: {_name(run)}\nIn the order of their tree.")
     names = [short_name(name) + (f" (+{copies[name] - 1:,})" if copies[name] > 1 else "") for name in place]
     names = names if n <= MAX_LABELS else []
     label_matrix(axes, names, names, min(7, 310 / min(n, MAX_LABELS)))

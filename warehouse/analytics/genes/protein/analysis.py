@@ -19,10 +19,11 @@ from warehouse.analytics.shared.proteins import homologues
 from warehouse.analytics.shared.proteins.alignment import align
 from warehouse.analytics.shared.proteins.coding import check_reading_frame, coding_calls
 from warehouse.analytics.shared.proteins.homologues import Proteins, Query
-from warehouse.errors import DataError, UsageError
+from warehouse.errors import DataError, UsageError, listing
 from warehouse.genetics.arrays import Floats
 from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Read, Reader, Result
+from warehouse.schema.study_values import NothingFoundError
 from warehouse.stats.genes import alignments, membrane
 from warehouse.stats.genes.alignments import AMINO_ACIDS
 from warehouse.stats.genes.stability import Substitutions, substitutions_of
@@ -124,9 +125,13 @@ def _conservation(
     if candidates is None:
         notes.append(info("no_homologues", "To score conservation, name a protein set with --homologues."))
     else:
-        found = homologues.find_homologues(query, candidates, options, notes)
-        if len(others := sorted(set(found["sequence"]) - {query.sequence})) < MIN_HOMOLOGUES:
-            text = f"Conservation is not scored, because it needs {MIN_HOMOLOGUES} distinct homologues."
+        try:
+            found = set(homologues.find_homologues(query, candidates, options, notes)["sequence"])
+        except NothingFoundError:
+            found = set()
+        if len(others := sorted(found - {query.sequence})) < MIN_HOMOLOGUES:
+            text = f"Conservation is not scored, because it needs {MIN_HOMOLOGUES} distinct homologues. "
+            text += f"{query.name} has {len(others)} in {listing(options.homologues)}."
             notes.append(warning("too_few_homologues", text))
         else:
             aligned, aligner = align([query.sequence, *others], notes, is_protein=True)

@@ -11,6 +11,7 @@ from warehouse.analytics.shared.proteins.coding import Gene, GeneOptions, read_g
 from warehouse.errors import DataError, UsageError, count, listing, suggestion
 from warehouse.notes import Note, info
 from warehouse.schema.analysis import Between, Read, Reader
+from warehouse.schema.study_values import NothingFoundError
 from warehouse.text.spelling import match_name
 
 LAMBDA, K = 0.267, 0.041  # Karlin and Altschul's parameters for BLOSUM62 with gap costs of 11 and 1
@@ -91,7 +92,7 @@ def find_homologues(
     found = found.filter(pl.Series(passes, dtype=pl.Boolean))
     if found.is_empty():
         problem = f"No other protein of {listing(options.homologues)} is similar to {query.name}."
-        raise DataError(problem, fix="Choose another set, or raise --max-e-value.")
+        raise NothingFoundError(problem, fix="Choose another set, or raise --max-e-value.")
     kept = found.sort("score", "protein", "protein_set", descending=[True, False, False])
     text = f"{len(found):,} of {count(len(others), 'protein')} match {query.name} at E ≤ "
     limit = f" Kept the best {options.max_homologues}." if len(found) > options.max_homologues else ""
