@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tests.support import r_script, write
+from benchmarks.accuracy.credible_sets import SCENARIOS, plant
+from benchmarks.accuracy.planted_panels import read_genotypes
+from tests.support import peer, r_script, real, write
 from warehouse.stats.scan.fine_mapping import Terms, credible_set, fine_map
 from warehouse.stats.scan.local_model import Pool, basis_of, model_of
 from warehouse.stats.scan.susie import Problem, single_effect
@@ -60,6 +62,21 @@ def test_inclusion_probabilities_and_sets_are_those_of_susier(tmp_path):
         assert_allclose(ours.inclusion, inclusion, atol=0.02)
         assert sorted(snp for snps in sets_of(ours) for snp in snps) == members.tolist()
     assert [len(ours.signals) for ours in found] == [0, 1, 2, 3]
+
+
+def test_sets_hold_the_causes_that_were_planted_in_real_genotypes():
+    peer("plink1.9", "--version")
+    panel = read_genotypes(real("cassava-iita-carotenoids/chr1.vcf.gz"))
+    panel, rng = {key: rows[::8] for key, rows in panel.items()}, np.random.default_rng(1)
+    x = stats.zscore(panel["dosages"], axis=1)
+    basis, holds = basis_of(x.T @ x / len(x), np.ones(len(x.T))), {name: [] for name in SCENARIOS}
+    for name, scenario in [*SCENARIOS.items()] * 15:
+        y, causes = plant(panel, x, rng, *scenario)
+        found = mapped(Pool.of(model_of(y, x[:0], basis)), x, [])
+        holds[name] += [signal.is_credible[causes].any() for signal in found.signals]
+    with_causes = holds["two"] + holds["polygenic"]
+    assert len(with_causes) >= 40 and np.mean(with_causes) >= 0.9
+    assert len(holds["none"]) <= 2
 
 
 def test_the_bayes_factor_of_a_group_is_the_ratio_of_normal_densities():

@@ -96,16 +96,16 @@ def _haplotypes(loci: pl.DataFrame, tables: Tables) -> list[str]:
             continue
         columns = ("haplotype", "alleles", "frequency", "n_carriers", "effect", "effect_se", "p_value")
         text = f"Haplotypes around {lead}; effects are per copy, against H1:\n{shown(rows, *columns)}"
-        named = rows.filter(pl.col("haplotype") != OTHER).drop_nulls("effect")
-        if better is None or not (named["p_value"] <= 0.05).any():
+        differing = rows.filter(pl.col("haplotype") != OTHER, pl.col("p_value") <= 0.05)
+        if better is None or differing.is_empty():
             return [text]
-        best = named.sort("effect", descending=better == "higher")["haplotype"][0]
+        gains = differing.filter((pl.col("effect") > 0) == (better == "higher"))
+        best = gains.sort(pl.col("effect").abs())["haplotype"].last() or "H1"
+        verdict = f"{best} is better than H1" if len(gains) else "None is clearly better than H1"
         carriers = tables("locus_haplotype_carriers").filter(run_id=run_id, lead=lead, haplotype=best)
         order = [True, better == "higher", False]
         carriers = carriers.sort("copies", "value", "accession", descending=order, nulls_last=True)
-        return [
-            f"{text}\n{best} has the best estimate. Its carriers: {listing(carriers['accession'], BEST)}."
-        ]
+        return [f"{text}\n{verdict}. Carriers of {best}: {listing(carriers['accession'], BEST)}."]
     return []
 
 
