@@ -4,6 +4,8 @@ Text is most of the work, and a study's plots repeat their names and numbers. So
 matplotlib's interface to a backend, measures and draws each text once in a process.
 """
 
+# mypy: allow-untyped-calls
+
 import functools
 from typing import Any
 

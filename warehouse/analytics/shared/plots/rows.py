@@ -14,7 +14,6 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.markers import TICKLEFT
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 
@@ -22,7 +21,7 @@ from warehouse.analytics.shared.plots import style
 
 # In inches. BELOW holds the numbers and one line of the label of the x axis.
 EDGE, TICK, GAP, BELOW, LINE, TITLE_LINE = 0.05, 0.1, 0.15, 0.41, 0.135, 0.15
-BAR, COLOUR_BAR = 0.13, 1.05
+BAR, COLOUR_BAR, MIN_PANEL = 0.13, 1.05, 0.5
 MAX_NAME_SHARE = 0.6  # of the figure's width
 
 
@@ -33,26 +32,27 @@ def row_chart(
     *,
     above: float = 0.0,
     below: float = BELOW,
+    left: float = EDGE,
     right: float = GAP,
     size: float = 7,
     weight: str = "normal",
 ) -> tuple[Figure, list[Axes]]:
     """Return a figure with a panel for each list of names. The first name is at y = 0, at the top.
 
-    `above`, `below` and `right` are the inches to keep free around the panels. A panel with no names has
-    the rows of the first.
+    `above`, `below`, `left` and `right` are the inches to keep free around the panels and their names.
+    A panel with no names has the rows of the first.
     """
-    width, height = inches
-    figure = Figure(figsize=inches)
+    around = below + above + title_inches(title)
+    width, height = inches[0], max(inches[1], around + MIN_PANEL)
+    figure, tall = Figure(figsize=(width, height)), height - around
     figure.suptitle(title, x=0.01, y=1 - EDGE / height, ha="left", size=9, weight=weight)
-    tall = height - below - above - title_inches(title)
     margins = np.array([text_inches(part, size) for part in names])
     shrunk = min(1, MAX_NAME_SHARE * width / (margins.sum() or 1))
-    margins = shrunk * margins + TICK + [EDGE, *[GAP] * (len(names) - 1)]
+    margins = shrunk * margins + TICK + [left, *[GAP] * (len(names) - 1)]
     wide, panels = (width - right - margins.sum()) / len(names), []
     for index, part in enumerate(names):
-        left = margins[: index + 1].sum() + index * wide
-        axes = figure.add_axes((left / width, below / height, wide / width, tall / height))
+        start = margins[: index + 1].sum() + index * wide
+        axes = figure.add_axes((start / width, below / height, wide / width, tall / height))
         axes.set_yticks([])
         axes.set_ylim(len(part or names[0]) - 0.3, -0.7)
         _name_rows(axes, part, size * shrunk)
@@ -90,7 +90,8 @@ def _advance(character: str) -> float:
 
 def _name_rows(axes: Axes, names: Sequence[str], size: float) -> None:
     on_edge, places = axes.get_yaxis_transform(), np.arange(len(names))
-    marks = Line2D(0 * places, places, ls="", marker=TICKLEFT, ms=3.5, mew=0.6, color=style.BLACK)
+    # The marker 0 is a tick to the left.
+    marks = Line2D(0 * places, places, ls="", marker=0, ms=3.5, mew=0.6, color=style.BLACK)
     axes.add_artist(marks).set(transform=on_edge, clip_on=False)
     beside = on_edge + ScaledTranslation(-TICK, 0, axes.figure.dpi_scale_trans)
     for place, name in enumerate(names):

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from warehouse.analytics.shared.plots import style
 from warehouse.analytics.shared.plots.biplot import cut
-from warehouse.analytics.shared.plots.rows import BELOW, LINE, row_chart
+from warehouse.analytics.shared.plots.rows import BELOW, EDGE, LINE, row_chart
 from warehouse.analytics.shared.text import Run, Tables
 from warehouse.analytics.trials.describe.text import classes, overall
 
@@ -77,7 +77,8 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
     names = [cut(name, MAX_NAME_LENGTH) for name in trials["trial"]] if is_named else []
     title, label = textwrap.fill(f"{trait} by trial", 100), textwrap.fill(label, 80)
     below = BELOW + LINE * label.count("\n") + LEGEND_INCHES
-    figure, (axes,) = row_chart((style.PAGE_INCHES, height), title, [names], below=below)
+    left = EDGE if is_named else LINE
+    figure, (axes,) = row_chart((style.PAGE_INCHES, height), title, [names], below=below, left=left)
     place, thick = trials["place"].to_numpy(), 7 if is_named else 380 / len(trials)
     axes.hlines(place, trials["min"], trials["max"], style.GREY, lw=min(0.6, thick / 4), label="Range")
     axes.hlines(place, trials["q1"], trials["q3"], style.SKY, lw=thick, label="Quartiles")
@@ -90,7 +91,7 @@ def boxes(trials: pl.DataFrame, flags: pl.DataFrame, trait: str, label: str) -> 
             x, y, size = rows["value"], rows["place"], 3.5 if is_named else 2
             axes.plot(x, y, "o", color=style.VERMILION, label=name, ms=size, mew=0.6, fillstyle=fill)
     if not is_named:
-        axes.set_ylabel(f"{len(trials):,} trials, in order of their medians", labelpad=2)
+        axes.set_ylabel(f"{len(trials):,} trials, in order of their medians")
     margin = max(0.7, len(trials) / 100)
     axes.set(ylim=(len(trials) - 1 + margin, -margin), xlabel=label)
     figure.legend(loc="lower center", ncols=5, borderaxespad=0.2)
