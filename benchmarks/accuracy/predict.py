@@ -137,8 +137,8 @@ def score(command, folder, truth, folds):
     scores = {"n": len(rows)}
     for name in ("tested", "genotyped", "last"):
         scores[f"r_{name}"] = rows.filter(f"is_{name}").select(pl.corr("gebv", "truth")).item()
-    for name, chosen in (("", True), ("_base", is_base), ("_last", pl.col("is_last"))):
-        scores[f"mse_pev{name}"] = rows.filter(chosen).select(pl.mean("squared") / pl.mean("pev")).item()
+    scores |= {"mse": rows["squared"].mean(), "pev": rows["pev"].mean()}
+    scores["mse_pev_last"] = rows.filter("is_last").select(pl.mean("squared") / pl.mean("pev")).item()
     if folds:
         claimed = "(select accuracy from prediction_accuracy where fold is null)"
         held_out = table(f"select accession, gebv, fold, {claimed} as claimed from held_out_predictions")
@@ -168,8 +168,10 @@ def main(arguments=None):
         means = "  ".join(
             f"{key} {mean:.3f}" for key, mean in scores.mean().row(0, named=True).items() if mean
         )
-        ratios = scores["mse_pev"]
-        print(f"{name:13} {means}  mse_pev from {ratios.min():.2f} to {ratios.max():.2f}", flush=True)
+        ratio, ratios = scores["mse"].mean() / scores["pev"].mean(), scores["mse"] / scores["pev"]
+        print(
+            f"{name:13} {means}  MSE/PEV {ratio:.2f} ({ratios.min():.2f} to {ratios.max():.2f})", flush=True
+        )
 
 
 if __name__ == "__main__":

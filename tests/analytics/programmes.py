@@ -143,11 +143,12 @@ def score(blups, truth):
     known = rows.filter(pl.col("reliability") > 0)
     errors = (known["deregressed"] - known["truth"]).to_numpy()
     weights = 1 / known["error_variance"].to_numpy()
+    spread = errors - np.average(errors, weights=weights) if len(known) else np.nan
     return {
         "correlation": np.corrcoef(estimate, true)[0, 1],
         "trend": years @ estimate / (years @ years) if years.any() else np.nan,
         "true_trend": years @ true / (years @ years) if years.any() else np.nan,
         "mse": np.var(estimate - true),
         "pev": rows["pev"].mean(),
-        "weighted_error": np.mean(weights * (errors - np.average(errors, weights=weights)) ** 2),
+        "weighted_error": np.mean(weights * spread**2),
     }

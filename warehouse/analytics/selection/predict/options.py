@@ -12,11 +12,11 @@ from warehouse.schema.analysis import Between, Needs
 
 @dataclass(frozen=True, kw_only=True)
 class Options(relationships.ChoiceOptions, ValueOptions, common.CommonOptions):
-    min_reliability: Annotated[  # type: ignore[assignment]
+    min_reliability: Annotated[
         float | None,
         "Leave out accessions with less reliable BLUPs. Default: 0.02 if they are weighted, else 0.1.",
         Between(0, 1),
-    ] = None
+    ] = None  # type: ignore[assignment]
     dominance: Annotated[
         bool, "Also fit dominance, and give total genetic values beside breeding values.", Needs("genotypes")
     ] = False

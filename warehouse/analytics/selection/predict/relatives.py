@@ -134,8 +134,9 @@ class Relatives(Predictor):
         is_unseen[self.levels[rows["place"].to_numpy()]] = False
         if isinstance(kernel, SingleStep):
             is_unseen[kernel.genotyped], kernel = False, kernel.pedigree
-        gains = kernel.selection_inherited(is_unseen) if isinstance(kernel, Pedigree) else 0.0 * is_unseen
-        return gains[self.levels]
+        if not isinstance(kernel, Pedigree):
+            return np.zeros(len(self.levels))
+        return kernel.selection_inherited(is_unseen)[self.levels]
 
     def marker_effects(self, coefficients: Floats) -> tuple[Floats, Floats]:
         return self.additive.marker_effects(coefficients)

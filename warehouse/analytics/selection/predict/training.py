@@ -93,7 +93,7 @@ class Trained:
     @property
     def precisions(self) -> Floats:
         """The inverse residual variances of `rows`."""
-        return self.rows["weight"].to_numpy() / self.residual_variance
+        return np.asarray(self.rows["weight"].to_numpy() / self.residual_variance)
 
     def centred(self, values: Floats) -> Floats:
         """Subtract the weighted means of the groups of trials from each row of values."""
