@@ -12,7 +12,7 @@ import pytest
 
 from tests.commands.programme import SOURCES
 from tests.store.small import VCF, heights, trial
-from tests.support import cli, folder_state, write
+from tests.support import ON_WINDOWS, cli, folder_state, write
 from warehouse import StoreError
 from warehouse.commands import ingest
 from warehouse.loaders import load
@@ -117,7 +117,8 @@ def test_a_stalled_copy_is_left_for_the_next_time(wh):
 
 def test_a_file_must_rest_before_it_is_loaded(wh, monkeypatch):
     path = drop(wh, "a.csv", trial("a", 1, 2))
-    os.utime(path, (0, 0))  # as a copy that keeps the original's time
+    if not ON_WINDOWS:  # Wine would date the file's creation back too
+        os.utime(path, (0, 0))  # as a copy that keeps the original's time
     write(wh.path / "warehouse.toml", SOURCES.replace("= 0", "= 600"))
     assert outcomes(wh) == {"a.csv": "waiting"}
     write(wh.path / "warehouse.toml", SOURCES.replace("= 0", "= 4"))
@@ -215,7 +216,7 @@ def test_kills_lose_nothing_and_an_open_client_sees_only_whole_loads(wh):
         finally:
             stop.set()
         watcher.result()
-    assert set(ends) <= {0, -9} and -9 in ends
+    assert set(ends) - {0} == {9 if ON_WINDOWS else -9}
     assert "failed" not in outcomes(wh).values()
     assert seen == {(3, 6)}
     held.close()
