@@ -1,4 +1,4 @@
-"""Each test runs in Chromium and in Firefox, at the width of a laptop and of a phone."""
+"""Each test runs in Chromium and in Firefox, and at the width of a laptop and of a phone."""
 
 import base64
 import functools
@@ -19,6 +19,10 @@ from warehouse.loaders.shared.table.names import read_names
 
 Keys = pytest.importorskip("selenium.webdriver").Keys  # the tests on Windows do without it
 BLUPS = f"details[data-name='blup {TRAIT} BLUPs']"
+# Tests of navigation run in all four combinations. For those of content, two are enough.
+on_two_screens = pytest.mark.parametrize(
+    "screen", ["chromium-laptop", "firefox-phone"], indirect=True, scope="module"
+)
 IS_STALE = "one.querySelector('.stale') !== null"
 N_DOTS = "one.innerHTML.split('h0').length - 1"
 
@@ -76,6 +80,7 @@ def test_the_opening_gives_the_planted_answers(study, page):
     assert f"± {best['pev'] ** 0.5:#.2g}" in page.cells(rot)[0][1]
 
 
+@on_two_screens
 def test_warnings_follow_values_but_notes_on_scope_are_no_warnings(study, page):
     page.open(study, "trait=height")
     assert "--check" in page.card("Ranking").text
@@ -83,6 +88,7 @@ def test_warnings_follow_values_but_notes_on_scope_are_no_warnings(study, page):
     assert "suspect" in page.csv_rows(page.card("Ranking"))[0]["warnings"]
 
 
+@on_two_screens
 def test_a_table_sorts_searches_and_downloads(study, page):
     table = page.open(study, f"run-{run_of(study, 'blup')}").find(BLUPS)
     blups = stored(study, "from blups order by blup").filter(trait=TRAIT)
@@ -145,10 +151,12 @@ def test_a_locus_opens_by_keyboard_with_its_region_and_carriers_and_has_an_addre
     page.card(f"Each copy of {locus['alt']} raises {TRAIT}")
     snps = stored(study, "from locus_snps").filter(lead=PLANTED)
     n_dots = page.each("#locus .region svg", N_DOTS)[0]
-    assert n_dots == len(snps) + snps["is_credible"].sum() + 2  # the lead and its ring are drawn again
+    assert n_dots == len(snps) + snps["credible_set"].count() + 2  # the lead and its ring are drawn again
     genes = stored(study, "from locus_genes").filter(lead=PLANTED)["gene"]
     labels = {text.strip("←→") for text in page.texts("#locus .region svg:last-of-type text")}
     assert labels & set(genes)
+    sets = stored(study, "from locus_sets order by credible_set").filter(lead=PLANTED)
+    assert [row[1] for row in page.cells(page.card("Credible sets"))] == sets["variant"].to_list()
     carriers = page.csv_rows(page.card("Carriers"))
     copies = {name: str(alleles.count(locus["ref"])) for name, alleles in study.planted.items()}
     assert {row["accession"].removeprefix("'"): row["copies"] for row in carriers} == copies
@@ -188,6 +196,7 @@ def test_numbers_are_found_as_they_are_shown_and_by_conditions(study, page):
     assert page.open(study).call(search, [rows, list(searches)]) == list(searches.values())
 
 
+@on_two_screens
 def test_conditions_follow_the_direction_and_refuse_what_is_ambiguous(study, page):
     lower = {"better": "lower", "checkMean": 4, "hasShares": True}
     cases = [
@@ -212,6 +221,7 @@ def test_conditions_follow_the_direction_and_refuse_what_is_ambiguous(study, pag
     assert page.open(study).call(passing, cases) == [case[2] for case in cases]
 
 
+@on_two_screens
 def test_the_index_continues_the_merit_while_its_traits_have_weights(study, page):
     """The first accession is the check. `advance` did not rank the last two."""
     index = """weightings => weightings.map((weights) => {
@@ -226,6 +236,7 @@ def test_the_index_continues_the_merit_while_its_traits_have_weights(study, page
     assert found == [[0, 2, 3, None], [0, 5, 5, None], [0, -2, None, -2]]
 
 
+@on_two_screens
 def test_equal_values_share_a_rank_and_none_is_ranked_where_all_are_equal(study, page):
     runs, ties = [1, 1, 2, 2, 2], [False, True, True, True, False]
     rows = [{"run_id": run_id, "is_tied": is_tied} for run_id, is_tied in zip(runs, ties, strict=True)]
@@ -233,6 +244,7 @@ def test_equal_values_share_a_rank_and_none_is_ranked_where_all_are_equal(study,
     assert page.open(study).call(ranks, rows) == [None, None, 1, 1, 3]
 
 
+@on_two_screens
 def test_residuals_are_those_of_least_squares_in_incomplete_blocks(study, page):
     rng = np.random.default_rng(0)
     accessions, blocks = np.r_[rng.permutation(20), rng.permutation(20), 20], np.r_[np.arange(40) // 5, 0]
@@ -278,6 +290,7 @@ def test_a_failed_trial_links_to_its_field_and_on_to_its_trait_which_has_an_addr
     assert {name.split()[0] for name in names_in(page, page.card("Trials"))} == {"T1", "T2", "=T3"}
 
 
+@on_two_screens
 def test_a_spatial_result_shows_the_chosen_trial_and_its_page_has_the_model_s_residuals(study, page):
     run_id = run_of(study, "spatial", "height")
     page.open(study, f"run-{run_id}").choose("Trial", "T2")
@@ -298,6 +311,7 @@ def test_a_prediction_shows_its_ability_and_methods_can_be_copied(study, page):
     assert copied.split("\n\n") == [trace["methods"], *trace["references"]] and __version__ in copied
 
 
+@on_two_screens
 def test_the_comparison_has_the_stored_values_and_the_ranking_of_advance(study, page):
     rows = page.csv_rows(page.open(study, "compare").find("#matrix"))
     rows = {row["accession"].removeprefix("'"): row for row in rows}
@@ -325,6 +339,7 @@ def test_the_comparison_has_the_stored_values_and_the_ranking_of_advance(study, 
         assert float(moved[name]) == pytest.approx(merit, abs=0.005)
 
 
+@on_two_screens
 def test_accessions_are_filtered_weighted_ticked_and_downloaded(study, page):
     page.open(study, "compare").unfold("#compare details")
     page.type(box(f"Weight of {TRAIT}"), "0")
@@ -346,6 +361,7 @@ def test_accessions_are_filtered_weighted_ticked_and_downloaded(study, page):
     assert has_no_markup_of_users(page)
 
 
+@on_two_screens
 def test_an_accession_is_found_by_a_synonym_with_all_that_is_known(study, page):
     page.open(study).type("#find", "mavu", Keys.ENTER)
     page.find("#accession h2", "</script>")
@@ -376,6 +392,7 @@ def test_no_page_is_wider_than_the_screen_and_names_stay_in_view(study, page):
     assert name.rect["x"] == pytest.approx(left, abs=1)
 
 
+@on_two_screens
 def test_all_sections_are_printed(study, page):
     visible = """const rules = [...document.styleSheets[0].cssRules];
         const { media } = rules.find((rule) => rule.conditionText === "print");
@@ -387,6 +404,7 @@ def test_all_sections_are_printed(study, page):
     assert page.run(visible) == sections and len(sections) >= 7
 
 
+@on_two_screens
 def test_changes_since_the_previous_report_are_listed(cramped, page):
     news = page.open(cramped).find(".news").text
     assert "T4" in news and "S005 (rank" in news
@@ -396,6 +414,7 @@ def test_changes_since_the_previous_report_are_listed(cramped, page):
     assert {row["result"] for row in moves} == {"height"}
 
 
+@on_two_screens
 def test_stale_numbers_are_marked_wherever_they_show(cramped, page):
     assert page.open(cramped).each(".ranking", IS_STALE) == [True, False]
     assert page.each(".tiles a", IS_STALE) == [True] * 4
@@ -409,6 +428,7 @@ def test_stale_numbers_are_marked_wherever_they_show(cramped, page):
     assert [row["stale"] for row in page.csv_rows(values)] == ["true", "false", "true"]
 
 
+@on_two_screens
 def test_an_empty_warehouse_says_what_to_do(empty, page):
     assert "holds no data yet" in page.open(empty).find("#summary").text
     assert page.texts("nav a") == ["Summary", "About"]

@@ -3,6 +3,7 @@
 import polars as pl
 
 from warehouse.report.html.loci import Loci, scan_of
+from warehouse.report.html.result_tables import meanings_of
 from warehouse.report.html.results import Result, of_analysis, rows_of
 from warehouse.report.html.tables import PART_BYTES, Table
 from warehouse.store.catalog import Connection
@@ -40,18 +41,30 @@ def region_parts(connection: Connection, results: list[Result], loci: Loci) -> d
         how="diagonal_relaxed",
     )
     snps = snps.sort("neg_log10_p", descending=True, nulls_last=True, maintain_order=True)
-    is_needed = pl.col("is_credible").fill_null(False) | (pl.col("variant") == pl.col("lead"))
+    snps = snps.with_columns(
+        pl.coalesce("credible_set", pl.when("is_credible").then(1)),
+        pip=pl.max_horizontal("pip", "region_pip"),
+    ).drop("is_credible", "region_pip", "in_haplotypes")
+    is_needed = pl.col("credible_set").is_not_null() | (pl.col("variant") == pl.col("lead"))
     snps = snps.with_columns(n_snps=pl.len().over(KEY))
     snps = snps.filter((pl.int_range(pl.len()).over(KEY) < MAX_SNPS) | is_needed).sort("pos", "variant")
     strongest = regions.sort("neg_log10_p", descending=True, maintain_order=True).select(KEY)
-    snps, genes = (
-        strongest.join(rows, KEY, maintain_order="left_right")
-        for rows in (snps, rows_of(connection, "locus_genes", examined).drop("result", "stale"))
-    )
+    snps = strongest.join(snps, KEY, maintain_order="left_right")
+
+    def part(title: str, view: str, *unused: str) -> Table:
+        rows = rows_of(connection, view, examined).drop("result", "stale", *unused)
+        table = Table(
+            title, strongest.join(rows, KEY, maintain_order="left_right"), meanings=meanings_of(view)
+        )
+        return table.within(PART_BYTES, "lead", "region")
+
     return {
         "regions": Table("Regions", regions),
         "region-snps": Table("Regional plots", snps, digits=3).within(2 * PART_BYTES, "lead", "region", 8),
-        "region-genes": Table("Genes of regional plots", genes).within(PART_BYTES, "lead", "region", 8),
+        "region-genes": part("Genes of regional plots", "locus_genes"),
+        "region-sets": part("Credible sets", "locus_sets"),
+        "haplotypes": part("Haplotypes", "locus_haplotypes"),
+        "haplotype-carriers": part("Carriers of haplotypes", "locus_haplotype_carriers", "value"),
     }
 
 

@@ -1,7 +1,7 @@
 // Draws the regional plot of a locus: its SNPs by LD with the lead, their probabilities of being causal, and genes.
 
 import { COLOURS, chart, figureOf, svg, swatch, textWidth } from "./chart.js";
-import { omission, parts, rowsWhere } from "./data.js";
+import { groupBy, omission, parts, rowsWhere } from "./data.js";
 import { pageLink } from "./dom.js";
 import { counted, real, whole } from "./format.js";
 import { marksOf, results } from "./results.js";
@@ -15,6 +15,7 @@ const describe = (snp) => [
   snp.neg_log10_p !== null && `−log₁₀ p ${real(snp.neg_log10_p)}`,
   snp.r2 !== null && `r² ${real(snp.r2)}`,
   snp.pip !== null && `Probability of being causal ${real(snp.pip)}`,
+  snp.credible_set && `In credible set ${snp.credible_set}`,
 ];
 
 function snpChart(region, snps, x, column, label, height) {
@@ -24,12 +25,12 @@ function snpChart(region, snps, x, column, label, height) {
   const plot = chart({ x, y: { label, values: [0, 1, ...dots.map((dot) => dot.y)] }, width: WIDTH, height });
   for (const end of [region.start_pos, region.end_pos]) plot.upright(end / 1e6, COLOURS.grey);
   plot.dots(
-    dots.filter((dot) => dot.is_credible).map((dot) => ({ ...dot, colour: COLOURS.black })),
+    dots.filter((dot) => dot.credible_set).map((dot) => ({ ...dot, colour: COLOURS.black })),
     10,
   );
   plot.dots(dots, 7);
   const lead = dots.find((dot) => dot.variant === region.lead);
-  if (lead?.is_credible) plot.dots([{ ...lead, colour: COLOURS.black }], 15);
+  if (lead?.credible_set) plot.dots([{ ...lead, colour: COLOURS.black }], 15);
   if (lead) plot.dots([{ ...lead, colour: COLOURS.purple }], 12);
   plot.watch(dots, describe);
   return plot.element;
@@ -78,16 +79,19 @@ function geneChart(region, genes, x) {
   return plot.element;
 }
 
+export const rowsOfRegion = (data, region) =>
+  rowsWhere(data, "lead", region?.lead).filter((row) => row.run_id === region.run_id);
+
 export async function regionChart(region) {
-  const tables = await parts("region-snps", "region-genes");
-  const [snps, genes] = tables.map((data) =>
-    rowsWhere(data, "lead", region.lead).filter((row) => row.run_id === region.run_id),
-  );
+  const [snps, genes] = (await parts("region-snps", "region-genes")).map((data) => rowsOfRegion(data, region));
   if (!snps.length) return omission("region-snps");
   const positions = [region.start_pos, region.end_pos, ...snps.map((snp) => snp.pos)];
   const x = { label: `Position, Mb (chromosome ${region.chrom})`, values: positions.map((pos) => pos / 1e6) };
   const hasLd = snps.some((snp) => snp.r2 !== null);
-  const nCredible = snps.filter((snp) => snp.is_credible).length;
+  const sets = groupBy(
+    snps.filter((snp) => snp.credible_set),
+    (snp) => snp.credible_set,
+  );
   const drawings = [
     snpChart(region, snps, x, "neg_log10_p", "−log₁₀ p", 260),
     snpChart(region, snps, x, "pip", "Probability", 140),
@@ -104,7 +108,7 @@ export async function regionChart(region) {
     swatch(COLOURS.purple, "Lead"),
     ...(hasLd ? R2_COLOURS.map((colour, i) => swatch(colour, `r² ${i / 5}–${(i + 1) / 5}`)) : []),
     ` Dashed lines bound the ${hasLd ? "SNPs in strong LD with the lead" : "clump"}.`,
-    nCredible > 0 && ` The credible set, of ${counted(nCredible, "SNP")}, is ringed.`,
+    sets.size > 0 && ` The SNPs of ${counted(sets.size, "credible set")} are ringed.`,
     snps.length < snps[0].n_snps && ` These are the strongest ${whole(snps.length)} of ${whole(snps[0].n_snps)} SNPs.`,
     genes.length === 0 && omission("region-genes"),
   );

@@ -24,6 +24,8 @@ const LABELS = {
   in_analyses: "Still in the analyses",
   n_tested: "Tested since",
   predicted_by: "Predicted by run",
+  n_carriers: "Carriers",
+  pip: "Probability",
   n_added: "Added",
   why: "Why it failed",
 };

@@ -1,7 +1,7 @@
 // The page of a locus: its effect, regional plot, genes and carriers.
 
-import { regionChart } from "./chart-region.js";
-import { omission, parts, rowsWhere, tableOf, valuesOf } from "./data.js";
+import { regionChart, rowsOfRegion } from "./chart-region.js";
+import { groupBy, omission, part, parts, rowsWhere, tableOf, valuesOf } from "./data.js";
 import { card, chips, code, facts, make, none, pageLink, quiet } from "./dom.js";
 import { placeOf, real, whole } from "./format.js";
 import { marksOf, notesOf, resultLink, results } from "./results.js";
@@ -9,9 +9,23 @@ import { tableView } from "./table-view.js";
 import { checkNames, rankedTraits, valuesOfRun } from "./values.js";
 
 const GENE_COLUMNS = ["gene", "symbol", "distance", "description", "consequence", "top_tissue"];
+const SET_COLUMNS = [
+  "credible_set",
+  "variant",
+  "pos",
+  "pip",
+  "n_snps",
+  "r2",
+  "alt",
+  "effect",
+  "effect_se",
+  "favourable_allele",
+];
+const HAPLOTYPE_COLUMNS = ["haplotype", "alleles", "frequency", "n_carriers", "effect", "effect_se", "p_value"];
 
 // Those with most copies of the favourable allele come first or, if none is favourable, of the raising one.
-async function carriersOf(lead, alleles) {
+async function carriersOf(lead, alleles, region) {
+  const carried = groupBy(rowsOfRegion(await part("haplotype-carriers"), region), (row) => row.accession);
   const ranked = (await rankedTraits()).find((one) => one.trait === lead.trait);
   const values = new Map((await valuesOfRun(ranked?.run_id)).map((row) => [row.accession, row]));
   const [allele, checks] = [lead.favourable_allele ?? lead.raising_allele ?? lead.effect_allele, await checkNames()];
@@ -24,6 +38,10 @@ async function carriersOf(lead, alleles) {
         accession,
         genotype,
         copies,
+        haplotypes: carried
+          .get(accession)
+          ?.flatMap((row) => Array(row.copies).fill(row.haplotype))
+          .join("/"),
         adjusted_mean: mean,
         se,
         rank,
@@ -36,7 +54,17 @@ async function carriersOf(lead, alleles) {
     return [
       lead.threshold === "suggestive" ? none("Carriers are listed for significant loci only.") : omission("alleles"),
     ];
-  const names = ["accession", "genotype", "copies", "adjusted_mean", "se", "rank", "trial_group", "is_check"];
+  const names = [
+    "accession",
+    "genotype",
+    "copies",
+    "haplotypes",
+    "adjusted_mean",
+    "se",
+    "rank",
+    "trial_group",
+    "is_check",
+  ];
   const like = {
     columns: [
       { name: "copies", kind: "whole", label: `Copies of ${allele}` },
@@ -55,8 +83,16 @@ async function carriersOf(lead, alleles) {
   ];
 }
 
-async function regionOf(lead, regions) {
-  const region = rowsWhere(regions, "lead", lead.variant).find((one) => one.scan === lead.run_id);
+// A card with one of the tables of `locus`, if it has rows for the region.
+async function detailCard(title, name, columns, region, about) {
+  const data = await part(name);
+  const rows = rowsOfRegion(data, region).map((row) => ({ ...row, run_id: null }));
+  if (!rows.length) return null;
+  const view = tableView({ ...tableOf(rows, columns, data), runId: region.run_id }, `${region.lead} ${name}`);
+  return card(make("span", {}, title, ...marksOf(region.run_id)), view, quiet(about));
+}
+
+async function regionOf(lead, region) {
   if (!region)
     return [
       none(lead.pos ? "The report has regional plots only of the stronger peaks." : "An unplaced SNP has no region."),
@@ -64,7 +100,7 @@ async function regionOf(lead, regions) {
   const result = results.get(region.run_id);
   const more =
     result.analysis === "locus"
-      ? quiet(resultLink(result, "Dominance, the credible set and the methods"))
+      ? quiet(resultLink(result, "Dominance, further plots and the methods"))
       : quiet("For LD and a credible set: ", code(`warehouse run locus --threshold ${lead.threshold}`));
   return [await regionChart(region), more];
 }
@@ -84,6 +120,7 @@ export async function locusPage(variant, scanLabel) {
     rowsWhere(data, "variant", variant)
       .filter((row) => row.run_id === lead.run_id)
       .map((row) => ({ ...row, run_id: null }));
+  const region = rowsWhere(regions, "lead", variant).find((one) => one.scan === lead.run_id);
   const nearest = ofLead(genes);
   const scan = results.get(lead.run_id);
   const others = found
@@ -120,7 +157,21 @@ export async function locusPage(variant, scanLabel) {
     ...notesOf(lead.run_id),
     others.length > 0 && chips([make("span", { className: "quiet" }, "Also a peak of:"), ...others]),
     card(lead.raising_allele ? raises : "Effect", facts(about)),
-    card("Region", ...(await regionOf(lead, regions))),
+    card("Region", ...(await regionOf(lead, region))),
+    await detailCard(
+      "Credible sets",
+      "region-sets",
+      SET_COLUMNS,
+      region,
+      "Each set probably holds one cause. A row has its most probable SNP, and that SNP's effect per ALT copy.",
+    ),
+    await detailCard(
+      "Haplotypes",
+      "haplotypes",
+      HAPLOTYPE_COLUMNS,
+      region,
+      "Effects are per copy in the place of H1, the most frequent.",
+    ),
     card(
       "Genes",
       tableView(tableOf(nearest, GENE_COLUMNS, genes), `genes near ${variant}`) ??
@@ -133,6 +184,6 @@ export async function locusPage(variant, scanLabel) {
         "The scanned values by genotype, not adjusted for kinship",
         tableView(tableOf(ofLead(means), ["genotype", "n_accessions", "mean_value"], means), variant),
       ),
-    card("Carriers", ...(await carriersOf(lead, alleles))),
+    card("Carriers", ...(await carriersOf(lead, alleles, region))),
   ];
 }
