@@ -70,7 +70,7 @@ def test_sets_hold_the_causes_that_were_planted_in_real_genotypes():
     panel, rng = {key: rows[::8] for key, rows in panel.items()}, np.random.default_rng(1)
     x = stats.zscore(panel["dosages"], axis=1)
     basis, holds = basis_of(x.T @ x / len(x), np.ones(len(x.T))), {name: [] for name in SCENARIOS}
-    for name, scenario in [*SCENARIOS.items()] * 15:
+    for name, scenario in [*SCENARIOS.items()] * 20:
         y, causes = plant(panel, x, rng, *scenario)
         found = mapped(Pool.of(model_of(y, x[:0], basis)), x, [])
         holds[name] += [signal.is_credible[causes].any() for signal in found.signals]
