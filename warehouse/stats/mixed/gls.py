@@ -69,7 +69,7 @@ class _Sums:
 
     def weighted(self, a: Matrix, b: Matrix) -> Floats:
         sums = np.vecdot(a, b)[:, None] if (self.weights == 1).all() else (a * b) @ self.weights
-        return sums.astype(np.float64)
+        return np.asarray(sums, np.float64)
 
 
 def cross_products(projection: Projection, y: Floats, terms: Matrix, outside: Floats | float) -> Floats:

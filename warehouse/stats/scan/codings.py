@@ -54,7 +54,7 @@ def lowest_ploidy(coding: Coding) -> int:
 def class_counts(values: Matrix, n_steps: int) -> Integers:
     """Return (SNPs, n_steps + 1): the number of calls that are nearest to each whole dose."""
     at_least = [(values >= dose - 0.5).sum(axis=1, dtype=np.int32) for dose in range(n_steps + 1)]
-    return -np.diff(np.column_stack(at_least).astype(np.int64), append=0)
+    return np.asarray(-np.diff(np.column_stack(at_least), append=0), np.int64)
 
 
 def steps(values: Matrix, n_steps: int) -> Matrix:

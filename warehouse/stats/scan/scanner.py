@@ -74,7 +74,7 @@ class Tests(NamedTuple):
         if not self.steps.size:
             return chi2
         squares = np.diagonal(self.steps, axis1=2, axis2=3) + self.steps[:, :, -1] + 1e-300
-        return np.maximum(chi2, (np.square(self.steps[:, :, -2]) / squares).max(axis=(0, 2)))
+        return np.asarray(np.maximum(chi2, (np.square(self.steps[:, :, -2]) / squares).max(axis=(0, 2))))
 
 
 def orthonormal(rows: Floats) -> Floats:

@@ -1,13 +1,11 @@
 """Shares the cores either among whole scans, or among the parts of one."""
 
-import functools
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from warehouse.execution.parallel import cores, ordered_map
 from warehouse.execution.progress import tracked
@@ -17,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_SIDE_BY_SIDE_BYTES = 2e9
+SCANS_PER_CORE = 5  # whose results are held until all of them are done
 _has_one_core: ContextVar[bool] = ContextVar("has_one_core", default=False)
 
 
@@ -26,16 +25,7 @@ def scan_cores() -> int:
 
 def blas_threads(number: int) -> AbstractContextManager[Any]:
     """Limit BLAS, unless scans run side by side. The limit applies to the whole process."""
-    if _has_one_core.get():
-        return nullcontext()
-    limit: AbstractContextManager[Any] = _libraries(len(sys.modules)).limit(limits=number)
-    return limit
-
-
-@functools.lru_cache(1)
-def _libraries(_n_modules: int) -> ThreadpoolController:
-    """Finding the libraries takes longer than a small scan, and only an import can add one."""
-    return ThreadpoolController()
+    return nullcontext() if _has_one_core.get() else threadpool_limits(number)
 
 
 def side_by_side(scan: Callable[[T], R], items: Sequence[T], bytes_each: float) -> Iterator[R]:
@@ -51,9 +41,9 @@ def side_by_side(scan: Callable[[T], R], items: Sequence[T], bytes_each: float) 
     workers = cores()
     has_room = workers * bytes_each <= min(MAX_SIDE_BY_SIDE_BYTES, spare(0) / 2)
     n_together = len(items) - len(items) % workers if workers > 1 and has_room else 0
-    if n_together:
-        with blas_threads(1):
-            together = ordered_map(on_one_core, items[:n_together], workers)
-            results = list(tracked(together, "Scanning traits", n_together))
+    for start in range(0, n_together, SCANS_PER_CORE * workers):
+        batch = items[start : min(start + SCANS_PER_CORE * workers, n_together)]
+        with blas_threads(1):  # the caller gets no result while a thread may be reading the store
+            results = list(tracked(ordered_map(on_one_core, batch, workers), "Scanning traits", len(batch)))
         yield from results
     yield from map(scan, items[n_together:])

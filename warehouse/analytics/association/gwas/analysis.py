@@ -31,7 +31,7 @@ from warehouse.stats.linalg.marker_space import is_smaller
 from warehouse.stats.scan.association import Scan, Trait, scan_traits
 from warehouse.stats.scan.conditional import TraitModel
 from warehouse.stats.scan.scanner import BLOCK_CELLS, RESULT_BYTES
-from warehouse.stats.scan.threads import side_by_side
+from warehouse.stats.scan.threads import SCANS_PER_CORE, side_by_side
 from warehouse.stats.scan.weights import residual_variances
 
 MAX_LEFT_OUT = 0.8  # share of the SNPs; the rest must still describe kinship
@@ -77,7 +77,8 @@ def _scan_bytes(traits: dict[str, Inputs]) -> float:
     first = next(iter(traits.values()))
     kinship_bytes = (50 + 4 * min(first.genotypes.variants["chrom"].n_unique(), 50)) * len(first.rows) ** 2
     cells = min(len(first.rows) * len(first.genotypes.variants), BLOCK_CELLS)
-    return kinship_bytes + 8 * cells + 4 * RESULT_BYTES * len(traits) * len(first.genotypes.variants)
+    n_results = (SCANS_PER_CORE + 3) * len(traits) * len(first.genotypes.variants)
+    return kinship_bytes + 8 * cells + RESULT_BYTES * n_results
 
 
 def _scan_together(options: Options, inputs: dict[str, Inputs]) -> dict[str, Result]:

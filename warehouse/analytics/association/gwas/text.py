@@ -1,5 +1,6 @@
 """The printed summary and methods paragraph of `gwas`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -41,7 +42,7 @@ def summary(tables: Tables) -> str:
     parts = []
     for row in summaries.to_dicts():
         parts.append(_heading(row))
-        shown_columns = CODED_COLUMNS if row["coding"] == "auto" else COLUMNS
+        shown_columns: tuple[str, ...] = CODED_COLUMNS if row["coding"] == "auto" else COLUMNS
         if row["coding"] in FACTORS:
             shown_columns = ("variant", "chrom", "pos", "df", "variance_explained", "neg_log10_p")
         if len(run_leads := leads.filter(run_id=row["run_id"])):
@@ -97,7 +98,7 @@ def methods(run: Run, tables: Tables) -> Methods:
 
 
 def _add_coding_methods(
-    options: dict[str, Any], row: dict[str, Any], sentences: list[str], references: list[str]
+    options: Mapping[str, Any], row: dict[str, Any], sentences: list[str], references: list[str]
 ) -> None:
     if row["coding"] == "auto":
         sentences.append(

@@ -167,4 +167,4 @@ def _conditioning_rows(options: ModelOptions, panel: Panel, variant: str) -> Flo
     centre(values)
     if np.ptp(values[0]) < 1e-9:
         raise DataError(f"{variant} does not vary among the analysed accessions.", fix="Choose another.")
-    return values
+    return np.asarray(values, np.float64)
