@@ -87,7 +87,8 @@ def compute(options: Options, _: str, inputs: Inputs) -> Result:
 
 def _nearest(names: pl.Series, distances: Floats) -> pl.DataFrame:
     """Return each accession's closest others, the closest first. Equal distances go by the order of names."""
-    ones, others = [], []
+    ones: list[int] = []
+    others: list[int] = []
     for one, row in enumerate(distances):
         size = min(N_NEAREST, len(row) - 1)  # the accession itself takes a place
         close = np.flatnonzero(row <= np.nan_to_num(np.partition(row, size)[size], nan=np.inf))
