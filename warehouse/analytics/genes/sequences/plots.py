@@ -61,9 +61,9 @@ def _changes(axes: Axes, groups: list[str]) -> None:
         for position, name in {item for copy in copies for item in copy.items()}:
             cells.append((y, position, name, "?" not in name and all(position in copy for copy in copies)))
     marks = pl.DataFrame(cells, {"y": int, "position": int, "name": str, "on_all": bool}, orient="row")
-    name = pl.col("name").unique().sort()
-    certain = name.filter(~name.str.contains("?", literal=True))
-    residues = marks.group_by("position").agg(pl.len(), label=certain.str.join("/"), uncertain=name.first())
+    names = pl.col("name").unique().sort()
+    certain = names.filter(~names.str.contains("?", literal=True))
+    residues = marks.group_by("position").agg(pl.len(), label=certain.str.join("/"), uncertain=names.first())
     shown = residues.sort("len", "position", descending=[True, False]).head(MAX_RESIDUES).sort("position")
     marks = marks.join(shown.with_row_index("x"), "position")
     fills = [style.INK if on_all else "white" for on_all in marks["on_all"]]
