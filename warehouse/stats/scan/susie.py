@@ -70,21 +70,21 @@ def single_effect(problem: Problem, y: Floats, variance: float, start: float | N
     shrinkage = start or best_shrinkage(chi2[np.isfinite(problem.log_prior)].max())
     for _ in range(MAX_PRIOR_STEPS):  # expectation-maximization, with the group as the missing data
         probabilities, previous = posterior(shrinkage)[0], shrinkage
-        shrinkage = best_shrinkage(probabilities @ chi2 / (probabilities @ sizes))
+        shrinkage = best_shrinkage(float(probabilities @ chi2 / (probabilities @ sizes)))
         if abs(shrinkage - previous) <= PRIOR_TOLERANCE * (1 - shrinkage):
             break
     probabilities, log_factor = posterior(shrinkage)
     means = shrinkage * probabilities[problem.group] * scores
-    square = variance * shrinkage * (probabilities @ (shrinkage * chi2 + sizes))
+    square = variance * shrinkage * float(probabilities @ (shrinkage * chi2 + sizes))
     rows = np.flatnonzero(probabilities[problem.group] > NEGLIGIBLE)
     fitted = means[rows] @ problem.x[rows] if len(rows) < len(means) / 4 else means @ problem.x
-    divergence = (2 * means @ scores - square) / (2 * variance) - log_factor
-    return Effect(probabilities, log_factor, shrinkage, fitted, square - fitted @ fitted, divergence)
+    divergence = (2 * float(means @ scores) - square) / (2 * variance) - log_factor
+    return Effect(probabilities, log_factor, shrinkage, fitted, square - float(fitted @ fitted), divergence)
 
 
 def susie(problem: Problem, max_effects: int, min_log_factor: float = 0, start: Fit | None = None) -> Fit:
     """Update each effect in turn, given the others. An effect under `min_log_factor` is set to zero."""
-    total = problem.y @ problem.y / problem.freedom
+    total = float(problem.y @ problem.y) / problem.freedom
     fit = replace(start, bound=-np.inf) if start else Fit([], problem.variance or total, -np.inf)
     variance, rest = fit.variance, fit.residuals(problem.y)
     for _ in range(MAX_SWEEPS):
@@ -98,7 +98,7 @@ def susie(problem: Problem, max_effects: int, min_log_factor: float = 0, start: 
                 rest = rest - new.fitted
             elif old is None:
                 break  # any further effect would see the same residuals
-        squares = rest @ rest + sum(effect.spread for effect in effects)
+        squares = float(rest @ rest) + sum(effect.spread for effect in effects)
         bound = -(problem.freedom * np.log(variance) + squares / variance) / 2
         previous, fit = fit.bound, Fit(effects, variance, bound - sum(e.divergence for e in effects))
         if abs(fit.bound - previous) < TOLERANCE:

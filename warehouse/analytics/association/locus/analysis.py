@@ -121,7 +121,7 @@ def _compute_trait(fitter: Fitter, options: Options, trait: str, inputs: Inputs)
     rates = recombination(options, inputs.genetic_map, models.first, notes)
     loci, parts = [], defaultdict(list)
     for lead in chosen.iter_slices(1):
-        row = lead.row(0, named=True) | {"better": inputs.better}
+        row: dict[str, Any] = lead.row(0, named=True) | {"better": inputs.better}
         reasons = [] if row["neg_log10_p"] is not None else ["the scan did not test it"]
         row |= effects.lead_effects(fitted, lead, inputs.better, reasons)
         frames = {"locus_carriers": _carriers(models, row)}

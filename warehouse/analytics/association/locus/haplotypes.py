@@ -44,7 +44,7 @@ def describe_haplotypes(fitted: Fitted, genotypes: Genotypes, snps: pl.DataFrame
     estimates = _effects(fitted, genotypes, copies[: len(alleles) + (totals[-1] > 0)])
     rows = []
     for index in np.flatnonzero(copies.any(axis=1)).tolist():
-        row = {"haplotype": names[index], "alleles": [*spelt, None][index]}
+        row: dict[str, Any] = {"haplotype": names[index], "alleles": [*spelt, None][index]}
         row |= {"frequency": totals[index] / totals.sum(), "n_carriers": np.count_nonzero(copies[index])}
         if index == 0:
             row |= {"effect": 0.0}

@@ -65,7 +65,7 @@ class Fitted:
         def columns(calls: Calls) -> Matrix:
             values = calls.values(np.float64)
             terms = coding_columns(values, calls.ploidy, coding, self.min_count)
-            return np.vstack([values, *terms] if coding == "dominance" else terms)
+            return np.vstack([values, *terms] if coding == "dominance" else [*terms])
 
         return self.terms(snps, columns)
 

@@ -89,7 +89,7 @@ def _ring_sets(axes: Axes, snps: pl.DataFrame, coverage: float) -> None:
     for members in sets:
         number = members["set"][0]
         label = f"{'Lead' if number == 1 else f'Set {number}'}: {count(len(members), 'SNP')}"
-        ring = {"marker": SET_MARKERS[(number - 1) % len(SET_MARKERS)], "edgecolors": "black", "lw": 0.6}
+        ring: Row = {"marker": SET_MARKERS[(number - 1) % len(SET_MARKERS)], "edgecolors": "black", "lw": 0.6}
         axes.scatter(members["x"], members["pip"], 60, "none", zorder=5, label=label, **ring)
     if not sets:
         axes.set_title("No credible set", size=7, color=style.GREY)
@@ -98,7 +98,7 @@ def _ring_sets(axes: Axes, snps: pl.DataFrame, coverage: float) -> None:
         Line2D([], [], ls="", label=f"{100 * coverage:g}% credible sets"),
         *axes.collections[-len(sets) :],
     ]
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0, "handletextpad": 0.2}
+    place: Row = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0, "handletextpad": 0.2}
     axes.legend(handles=handles, ncols=6, columnspacing=1, **place)
 
 

@@ -100,7 +100,7 @@ def _haplotypes(loci: pl.DataFrame, tables: Tables) -> list[str]:
         if better is None or differing.is_empty():
             return [text]
         gains = differing.filter((pl.col("effect") > 0) == (better == "higher"))
-        best = gains.sort(pl.col("effect").abs())["haplotype"].last() or "H1"
+        best = gains.sort(pl.col("effect").abs())["haplotype"][-1] if len(gains) else "H1"
         verdict = f"{best} is better than H1" if len(gains) else "None is clearly better than H1"
         carriers = tables("locus_haplotype_carriers").filter(run_id=run_id, lead=lead, haplotype=best)
         order = [True, better == "higher", False]

@@ -54,7 +54,8 @@ def scan_name(scan: str | None, gwas_name: str) -> ScanName:
 
 
 # The followers of the default scans are made on demand.
-IMPLIED = {"default": {}} | {ScanName(of, "default").follower: {"scan": of} for of in ANALYSES[1:]}
+IMPLIED: dict[str, dict[str, str]] = {"default": {}}
+IMPLIED |= {ScanName(of, "default").follower: {"scan": of} for of in ANALYSES[1:]}
 
 
 @dataclass(frozen=True, kw_only=True)
