@@ -55,7 +55,7 @@ def weighted_scans(ours, peer):
     """Our scan was weighted. The peer's was not, so −log10 p correlates less."""
     if not table(ours, "select weighted from gwas_summary").item():
         return Agreement(False, "our scan was not weighted")
-    return scans(ours, peer, min_r=0.8)
+    return scans(ours, peer, min_r=0.95)
 
 
 def codings(ours, peer):
