@@ -86,7 +86,7 @@ def _covariates(fitted: Fitted, elsewhere: pl.DataFrame, chosen: pl.DataFrame) -
     elsewhere, named = elsewhere.head(MAX_COVARIATES), chosen.filter(pl.col("threshold").is_null())
     if elsewhere.is_empty() or named.is_empty():
         return elsewhere
-    return elsewhere.filter(~pl.Series((fitted.r2(named, elsewhere) >= MIN_R2).any(axis=0)))
+    return elsewhere.filter(np.nan_to_num(fitted.r2(named, elsewhere)).max(axis=0) < MIN_R2)
 
 
 def _lead_terms(fitted: Fitted, leads: pl.DataFrame) -> Floats:
