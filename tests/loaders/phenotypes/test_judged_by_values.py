@@ -13,7 +13,9 @@ from tests.support import write
 from warehouse.analytics.shared.trials import plot_data
 from warehouse.errors import InputError
 from warehouse.loaders.detect import format_of
+from warehouse.loaders.map.parse import read_map
 from warehouse.loaders.phenotypes import treatments
+from warehouse.schema.annotation_options import AnnotationOptions
 
 LINES = [f"L{number:02}" for number in range(1, 13)]
 
@@ -239,3 +241,99 @@ def test_the_traits_of_r_qtl_are_no_names_of_samples(tmp_path):
     )
     with pytest.raises(InputError, match="T2 holds measurements"):
         opened(write(path, written.format("T2", "", "", 1.5, 2.5, 3.5)))
+
+
+@pytest.mark.parametrize("is_numbered_through", [False, True])
+def test_headings_in_the_plural_give_the_design(made, is_numbered_through):
+    rows = [
+        (year, 1500 + 20 * rep + LINES.index(line), rep, line, tree)
+        for year, rep, line, tree in crossed(["Y01", "Y02"], [1, 2], LINES, [1, 2, 3])
+    ]
+    if is_numbered_through:
+        rows = [(*row[:-1], number % 72 + 1) for number, row in enumerate(rows)]
+    result = read(made("Years,Plots,Replicates,Hybrids,ID", rows))
+    expected = {
+        "season": "Years",
+        "plot": "Plots",
+        "rep": "Replicates",
+        "accession": "Hybrids",
+        "plant": "ID",
+    }
+    assert (roles(result), len(result.plots), list(traits(result))) == (expected, 48, ["kg"])
+
+
+def test_a_block_within_a_replicate_is_no_trait(made):
+    rng = random.Random(0)
+    rows = [(line, rep, 1 + n // 4) for rep in (1, 2) for n, line in enumerate(rng.sample(LINES, 12))]
+    assert roles(read(made("gen,REP,BLK_REP", rows)))["block"] == "BLK_REP"
+
+
+def test_seasons_and_treatments_need_no_balance(made):
+    trials = [(1, "RET", LINES[:8]), (2, "RET", LINES[4:]), (3, "RET", LINES[9:]), (1, "Fung", LINES[:3])]
+    rows = [(line, rep, season, care) for season, care, lines in trials for line in lines for rep in (1, 2)]
+    result = read(made("Cultivar,Rep,Epoca,Manejo", rows))
+    assert (roles(result)["season"], list(traits(result))) == ("Epoca", ["kg"])
+    assert stored(result, "treatment").count("Fung") == 6
+
+
+@pytest.mark.parametrize("heading", ["YR", "Exp", "Test", "Drought score", "N", "BL", "R"])
+def test_a_score_under_a_name_of_the_design_stays_a_trait(made, heading):
+    rng = random.Random(1)
+    rows = [(f"L{line}", rep, rng.randint(1, 9)) for rep in (1, 2) for line in range(40)]
+    assert set(traits(read(made(f"gen,rep,{heading}", rows)))) == {heading, "kg"}
+
+
+def test_numbered_years_stay_years(made):
+    assert roles(read(made("gen,rep,YR", crossed(LINES, [1, 2], [1, 2, 3]))))["year"] == "YR"
+
+
+@pytest.mark.parametrize("headings", ["1,2,3", "I,II,III", "R1,R2,R3", "Bloco 1,Bloco 2,Bloco 3"])
+def test_a_column_for_each_replicate_is_not_loaded_as_several_traits(tmp_path, headings):
+    rng, names = random.Random(0), headings.split(",")
+    rows = [["cultivar", *names], *([line, *(rng.randint(900, 1500) for _ in names)] for line in LINES)]
+    path = write(tmp_path / "t.csv", as_csv(rows))
+    assert answers(path) == [{"numeric": names}]
+    assert set(traits(read(path, numeric=tuple(names)))) == set(names)
+
+
+def test_a_variety_called_g_is_no_header(made, tmp_path):
+    result = read(made("Trat,Bloco", crossed("ABCDEFGH", [1, 2])))
+    assert (roles(result), len(result.plots)) == ({"accession": "Trat", "block": "Bloco"}, 16)
+    with pytest.raises(InputError):
+        read(
+            write(
+                tmp_path / "headless.csv",
+                "".join(f"{name},x{name},{n}.5\n" for n, name in enumerate("EFGHI")),
+            )
+        )
+
+
+def test_a_map_whose_positions_have_their_unit(tmp_path):
+    path = write(tmp_path / "t.csv", "Linkage Group,Marker Name,Position\nLG1,a,0 cM\nLG1,b,12.5 cM\n")
+    assert read_map(path, AnnotationOptions())[0]["cm"].to_list() == [0, 12.5]
+
+
+def test_markers_without_names_are_named_after_their_places(tmp_path):
+    file = opened(write(tmp_path / "t.csv", "Chr,Pos,REF,ALT,x,y,z\n1,200,A,G,0,1,2\n2,50,C,T,2,2,0\n"))
+    assert (file.variant, file.pos, file.dosage.tolist()) == (
+        ["1:200", "2:50"],
+        [200, 50],
+        [[0, 1, 2], [2, 2, 0]],
+    )
+
+
+@pytest.mark.parametrize("heading", ["Densidade", "ABA_uM"])
+def test_doses_with_uneven_repeats_are_asked_about(made, heading):
+    rng = random.Random(0)
+    rows = [row for row in crossed("AB", [1, 1.2, 1.4, 2]) for _ in range(rng.randint(2, 9))]
+    assert {"rename": {heading: "treatment"}} in answers(made(f"gen,{heading}", rows))
+
+
+def test_numbers_of_rows_and_generations_are_no_traits(made, tmp_path):
+    assert list(traits(read(made("cultivar,n", crossed("A", range(1, 6)))))) == ["kg"]
+    rows = [
+        ["individual", "parent1", "parent2", "selfing_generation"],
+        ["a", "x", "y", 1],
+        ["b", "x", "z", 2],
+    ]
+    assert format_of(write(tmp_path / "p.csv", as_csv(rows)), None, None) == "passports"

@@ -142,7 +142,10 @@ def _by_cells(rows: list[list[str]]) -> str | None:
         first = next((place for place, chrom in enumerate(below[0]) if chrom), start)
         if alphabet_of(count_cells(below[2:], first), 0.9) == "ab":
             return "matrix"
-    is_named = keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
+    is_placed = start > 1 and keys[0] in MAP_COLUMNS["chrom"] and keys[1] in MAP_COLUMNS["pos"]
+    is_named = (
+        is_placed or keys[0] in MARKER_CORNERS or any(all(map(MARKER_NAME.fullmatch, side)) for side in sides)
+    )
     if _holds_alleles(header, below, start, is_named):
         return "matrix"
     if not is_named and not _may_be_calls(header, cells):

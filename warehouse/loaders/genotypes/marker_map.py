@@ -97,6 +97,8 @@ def map_columns(names: Sequence[str]) -> dict[str, int]:
 
 def marker_of(path: Path, line: int, cells: Sequence[str], columns: dict[str, int]) -> Marker:
     row = {role: cells[place].strip() for role, place in columns.items() if place < len(cells)}
+    if "name" not in columns and row.get("chrom") and row.get("pos"):
+        row["name"] = f"{row['chrom']}:{row['pos']}"
     if not row.get("name"):
         raise line_error(path, line, "the marker has no name", "Name it, or remove the row.")
     chrom, ref, alt = ("" if row.get(r, "").upper() in BLANKS else row[r] for r in ("chrom", "ref", "alt"))

@@ -1,5 +1,6 @@
 """Reads a genetic map: markers with their linkage group and centimorgans."""
 
+import dataclasses
 from pathlib import Path
 
 import polars as pl
@@ -31,6 +32,7 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
     if "cm" not in table.roles:
         table.roles["cm"] = table.roles.pop("pos")
         notes.append(info("position_as_cm", f"The column {table.roles['cm']} is read as centimorgans."))
+    table = _without_unit(table)
     cm = table.number("cm")
     fix = "A genetic map needs positions in cM; name their column with --column cm=NAME."
     table.sheet.refuse(
@@ -55,6 +57,14 @@ def read_map(path: Path, options: AnnotationOptions) -> tuple[pl.DataFrame, list
         notes.append(info("markers_without_cm", text))
     placed = _drop_foreign_positions(_drop_repeated(table, placed, notes), notes)
     return placed.drop("line", "chrom"), notes
+
+
+def _without_unit(table: Table) -> Table:
+    """Remove the unit from positions such as `12.5 cM`, which the databases of Tripal write."""
+    name = table.roles["cm"]
+    bare = table.sheet.column(name).str.replace(r"(?i)(\d)\s*cM$", "${1}").alias(name)
+    sheet = dataclasses.replace(table.sheet, cells=table.sheet.cells.with_columns(bare))
+    return dataclasses.replace(table, sheet=sheet)
 
 
 def _from_megabases(table: Table) -> pl.Series:

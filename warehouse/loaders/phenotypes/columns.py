@@ -24,7 +24,10 @@ from warehouse.text.quoting import quoted
 
 WEATHER = "is named like a variable of the weather"
 BY_VALUES = "its name and its values"
-NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Rep1 and Rep2
+NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Env1 and Env2
+REPLICATE_STEMS = [name for name, role in ROLE_OF.items() if role in ("rep", "block")]
+REPLICATE_HEADING = re.compile(rf"(|r|b|{'|'.join(REPLICATE_STEMS)})(\d\d?)")
+ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii")
 
 
 @dataclass
@@ -100,11 +103,18 @@ class Columns:
                 self.add([name], "trait", "numbers that vary")
         self.notes += [_possible_traits(names, why) for why, names in self.doubted.items()]
         self.notes += _spread_traits(self.of("trait"))
+        if judge.rows.roles.keys().isdisjoint(("rep", "block")):
+            new = [name for name in self.of("trait") if name.casefold() not in stored]
+            _refuse_replicates_in_columns(judge.rows.sheet, [name for name in new if name not in declared])
 
     def sort_factors(self, cells_of: Mapping[str, pl.Series], judge: Judge) -> None:
         """Settle, or ask about, the columns whose values every accession has equally often."""
         sheet = judge.rows.sheet
-        factors = {name: cells for name, cells in cells_of.items() if judge.rows.recurs_evenly(cells)}
+        factors = {
+            name: cells
+            for name, cells in cells_of.items()
+            if judge.rows.recurs_evenly(cells) or treatments.is_unbalanced(judge.rows, name, cells)
+        }
         if not factors:
             return
         found = treatments.find_treatments(judge.rows, factors)
@@ -113,7 +123,7 @@ class Columns:
         ):
             self.readings[name], self.treatments[name] = ("attribute", f"a treatment: {why}"), spare
             text = (
-                f"Every accession has each value of {with_examples(sheet, name)}, so analyses use it as "
+                f"Accessions recur under each value of {with_examples(sheet, name)}, so analyses use it as "
                 f"`{spare}`. If it is none, give --attribute {quoted(name)}, or its role with --column."
             )
             self.notes.append(info("treatment_found", text))
@@ -146,9 +156,30 @@ def _possible_traits(names: list[str], why: str) -> Note:
     )
 
 
+def _refuse_replicates_in_columns(sheet: Sheet, traits: Collection[str]) -> None:
+    """Ask about a table that has a column for each replicate, as in a textbook."""
+    series: dict[str, dict[int, str]] = {}
+    for name in traits:
+        if key(name) in ROMAN:
+            series.setdefault("roman", {})[ROMAN.index(key(name)) + 1] = name
+        elif part := REPLICATE_HEADING.fullmatch(key(name)):
+            series.setdefault(part[1], {})[int(part[2])] = name
+    for stem, names in series.items():
+        is_series = len(names) > 1 and sorted(names) == list(range(1, len(names) + 1))
+        # R1 and R2 are also stages of soybean, and 1, 2, 3... may be the bands of a spectrum.
+        is_whole_table = len(names) == len(traits) <= len(ROMAN)
+        if is_series and (stem in ROLE_OF or is_whole_table):
+            problem = (
+                f"the columns {listing(names.values(), 4)} look like the replicates of one trait.\n"
+                "If they are, give the table a row for each plot, with a column rep and one for the trait"
+            )
+            readings = {"They are separate traits": {"numeric": list(names.values())}}
+            raise sheet.doubt(problem, readings, "For separate traits, give --numeric NAME for each.")
+
+
 def _spread_traits(traits: Collection[str]) -> Iterator[Note]:
-    """Warn of a trait that has a column for each replicate, trial or year."""
-    for role in ("rep", "block", "trial", "location", "year"):
+    """Warn of a trait that has a column for each trial, location or year."""
+    for role in ("trial", "location", "year"):
         parts = {name: NUMBERED_PART.fullmatch(key(name)) for name in traits}
         names = [name for name, part in parts.items() if part and ROLE_OF.get(part[1]) == role]
         if len(names) > 1:

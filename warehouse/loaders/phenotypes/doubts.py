@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -13,15 +14,18 @@ from warehouse.loaders.phenotypes.headings import STRUCTURE_NAME, is_condition
 from warehouse.loaders.phenotypes.markers import POLYPLOID_DOSAGE
 from warehouse.loaders.phenotypes.treatments import spare_names
 from warehouse.loaders.shared.ambiguity import Flags
-from warehouse.loaders.shared.headers import POSSIBLE_NAMES, WORDS, has_word, key
+from warehouse.loaders.shared.headers import DIVIDING_NAMES, POSSIBLE_NAMES, WORDS, has_word, key
 from warehouse.loaders.shared.table import content
 from warehouse.loaders.shared.table.content import Rows, all_match, determines, groups_of, is_numbering
 from warehouse.loaders.shared.table.guesses import with_examples
 from warehouse.loaders.shared.table.readings import record
 
 POSITION_NAMES = set().union(*(POSSIBLE_NAMES[role] for role in ("row", "col", "plot", "plant")))
+PART_NAMES = DIVIDING_NAMES["season"] | DIVIDING_NAMES["location"]
 MIN_YEARS, MIN_NUMBERED = 4, 12  # rows
 MAX_DOSES = 8
+DOSE_UNIT = re.compile(r"[\W_]([uµμm]M|ppm|wks?)\W*$")  # of a dose or a time, as in ABA_uM
+MIN_UNEXPLAINED_ROWS = 6  # of an accession in a trial; fewer may well be its replicates
 MIN_GROUP_SIZE = 5  # accessions with several plots, in each of the two largest groups
 MIN_SHARED_PLOTS = 24  # beyond the first of each block, for a value of the block to be no chance
 MAX_GRID_COLUMNS = 12  # that are tried in pairs
@@ -59,13 +63,22 @@ class Judge:
             and all_match(cells, f"^(-[19]|{POLYPLOID_DOSAGE.pattern})$")
         ):
             return "holds the dosages of a marker"
-        if key(name) in WORDS["factors"] and cells.n_unique() <= min(MAX_DOSES, len(cells) / 3):
+        has_few_values = cells.n_unique() <= min(MAX_DOSES, len(cells) / 3)
+        if has_few_values and (key(name) in WORDS["factors"] or self._may_explain_rows(name)):
             raise self.factor_question(name, "is named like a treatment, and has few values")
         if is_condition(name) or (key(name) in WORDS["densities"] and self._records_management()):
             return "is named like a condition of the field"
         if self._is_structure(name):
             return "is named like a covariate of population structure"
         return None
+
+    def _may_explain_rows(self, name: str) -> bool:
+        """Return whether a heading suggests a treatment or a time, and no design explains the many rows."""
+        if self.rows.has_plot_ids or not self.rows.roles.keys().isdisjoint(("rep", "block")):
+            return False
+        groups = self.rows.measurements
+        is_named = has_word(name, "treatments", "factors", "occasions") or bool(DOSE_UNIT.search(name))
+        return is_named and len(groups) >= MIN_UNEXPLAINED_ROWS * groups.n_unique()
 
     def why_label(self, name: str, cells: pl.Series) -> str | None:
         """Return why a column's numbers look like labels or a covariate, as a trait's rarely do."""
@@ -75,6 +88,8 @@ class Judge:
             return None
         if key(name) in POSITION_NAMES:
             return "is named like a position"
+        if key(name) in PART_NAMES and is_numbering(cells):
+            return "is named like a part of the design"
         return self._why_numbering(cells) or ("groups the accessions" if self._is_grouping(cells) else None)
 
     @functools.cached_property
@@ -188,6 +203,7 @@ class Judge:
         """Ask about a column that tells apart the rows which have the same plot id or position."""
         sheet = self.rows.sheet
         separating = [name for name in names if self.rows.separates_plots(sheet.column(name))]
+        separating = [n for n in separating if sheet.column(n).n_unique() <= content.MAX_LEVELS] or separating
         readings: dict[str, Flags] = {}
         for name in sorted(separating, key=lambda name: sheet.column(name).n_unique())[:3]:
             for role in self._factor_roles(name):

@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.loaders.shared.headers import WORDS, has_word, key
 from warehouse.loaders.shared.table import content
 from warehouse.loaders.shared.table.content import Rows, all_match, determines
+from warehouse.loaders.shared.table.values import looks_numeric
 
 # The attributes that analyses take for treatments.
 DECLARED_NAME = re.compile(
@@ -16,6 +17,7 @@ DECLARED_NAME = re.compile(
 )
 LEVEL_WORDS = set(WORDS["treatment_levels"])
 HAS_YEAR = r"(^|\D)(19|20)\d\d(\D|$)"
+MAX_UNBALANCED_LEVELS, MIN_SHARE_TOLD_APART = 8, 0.8
 MAX_TREATMENTS = 9  # analyses know the names up to treatment9
 
 
@@ -28,6 +30,16 @@ def spare_names(columns: Iterable[str]) -> Iterator[str]:
     taken = set(map(key, columns))
     names = (f"treatment{number if number > 1 else ''}" for number in itertools.count(1))
     return (name for name in names if name not in taken)
+
+
+def is_unbalanced(rows: Rows, name: str, cells: pl.Series) -> bool:
+    """Return whether words under a treatment's heading explain why accessions repeat within replicates."""
+    return (
+        has_word(name, "treatments", "factors")
+        and 1 < cells.n_unique() <= MAX_UNBALANCED_LEVELS
+        and not looks_numeric(cells).all()
+        and rows.share_told_apart(cells) >= MIN_SHARE_TOLD_APART
+    )
 
 
 def find_treatments(rows: Rows, factors: Mapping[str, pl.Series]) -> dict[str, str]:
@@ -56,7 +68,7 @@ def _why(rows: Rows, name: str, cells: pl.Series) -> str | None:
     is_named = has_word(name, "treatments", "factors")
     if not is_named and (is_dated or has_word(name, "occasions", "samples")):
         return None
-    if not rows.is_crossed(cells):
+    if not (rows.is_crossed(cells) or is_unbalanced(rows, name, cells)):
         return None
     if is_named:
         return "it is named like one"

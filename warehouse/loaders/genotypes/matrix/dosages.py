@@ -25,6 +25,7 @@ CELL_FIX = (
     "Give --ploidy for a polyploid, --dosage-coding centred for -1, 0, 1, or --missing for a code "
     "that means no call. Otherwise correct the cell."
 )
+AS_CODES = "If 1, 2 and 3 are codes for the calls of a diploid, replace each by its call: AA, AB or BB."
 UNORIENTED_NOTE = warning(
     "unoriented",
     "The file does not say which allele it counts, so the alleles are stored as <OTHER> and "
@@ -77,7 +78,8 @@ class Dosages:
         except InputError as error:
             used = (cells.texts[code].strip() for code in np.unique(cells.codes).tolist())
             readings = self._readings([text for text in used if thousandths(text) is None])
-            raise (AmbiguousError(error.message, readings, CELL_FIX) if readings else error) from None
+            problem = f"{error.message}\n{AS_CODES}" if "3" in map(str.strip, cells.texts) else error.message
+            raise (AmbiguousError(problem, readings, CELL_FIX) if readings else error) from None
         is_clipped = {
             text: thousandths(text) is not None and not 0 <= (value or 0) <= self._ploidy
             for text, value in copies.items()

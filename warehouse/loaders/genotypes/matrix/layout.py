@@ -97,7 +97,9 @@ def find_layout(grid: Grid, mapped: MarkerMap, options: GenotypeOptions) -> tupl
         _refuse_measured_names(grid, header, rows, roles["name"])
         return grid, Layout(line, labels, names, False, roles, None, alphabet, map_rows)
     if start > 1 and roles.get("chrom") == roles["name"]:
-        raise grid.error(header.number, "no column names the markers", "Head that column `marker`.")
+        if "pos" not in roles:
+            raise grid.error(header.number, "no column names the markers", "Add a column `marker`.")
+        del roles["name"]  # they are named after their places
     if alphabet and "alleles" in (keys := list(map(key, labels))):
         roles["alleles"] = keys.index("alleles")
     if "bp" not in key(labels[roles.get("pos", 0)]):

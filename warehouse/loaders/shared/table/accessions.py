@@ -166,6 +166,7 @@ class Labels:
         candidates = list(
             dict.fromkeys([*likely, *self.named, *self.entry_factors, *texts, *repeated, *distinct])
         )
+        candidates.sort(key=lambda name: self.has_design and not self._repeats(name))
         problem = (
             f"no column is known to name the accessions. The columns are: {listing(sheet.cells.columns, 30)}"
         )

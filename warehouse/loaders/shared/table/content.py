@@ -125,6 +125,18 @@ class Rows:
         has_blocks = not self.roles.keys().isdisjoint(roles[1:])
         return has_blocks and self.by(*roles, extra=[cells]).n_unique() >= 1.5 * self.by(*roles).n_unique()
 
+    def share_told_apart(self, cells: pl.Series) -> float:
+        """Return the share of the accessions' repeats within a replicate or block that these cells explain.
+
+        It is 0 if the table has few such repeats. Unlike `recurs_evenly`, it needs no balance.
+        """
+        if "accession" not in self.roles or self.roles.keys().isdisjoint(("rep", "block")):
+            return 0
+        height = len(cells)
+        n_repeats = height - self.measurements.n_unique()
+        n_left = height - groups_of(height, [self.measurements, cells]).n_unique()
+        return 1 - n_left / n_repeats if 10 * n_repeats >= height else 0
+
     def separates_plots(self, cells: pl.Series) -> bool:
         """Return whether the cells tell apart many rows that have the same plot id or position."""
         if not self.has_plot_ids:

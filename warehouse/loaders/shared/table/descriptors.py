@@ -2,9 +2,9 @@
 
 import re
 
-from warehouse.loaders.shared.headers import NAMES, ROLE_NAMES, WORDS, has_word, key
+from warehouse.loaders.shared.headers import NAMES, ROLE_NAMES, has_word, key
 from warehouse.loaders.shared.table.names import ACCESSION_NAMES, SYNONYM_NAME, names_accessions
-from warehouse.loaders.shared.table.traits import is_label
+from warehouse.loaders.shared.table.traits import is_code, is_label
 from warehouse.loaders.shared.table.values import LOOKS_NUMERIC, MISSING_CODES, WITH_UNIT
 from warehouse.loaders.shared.text import HEADER_WITHIN
 
@@ -65,7 +65,7 @@ def _may_hold_traits(header: list[str], rows: list[list[str]], is_whole_file: bo
 
 def _is_known(name: str, header: list[str]) -> bool:
     folded = key(name)
-    is_listed = not folded or folded in UNAMBIGUOUS or folded in WORDS["codes"] or names_accessions([name])
+    is_listed = not folded or folded in UNAMBIGUOUS or is_code(name) or names_accessions([name])
     is_listed = is_listed or has_word(name, "conditions", "origins")
     return bool(
         is_listed or is_label(name, header) or RECORD_NAME.fullmatch(folded) or SYNONYM_NAME.fullmatch(folded)

@@ -28,6 +28,9 @@ FRACTION = r"^-?\d*[.,]\d*[1-9]\d*$"
 FLAGS = ["0", "1", "true", "false", "yes", "no", "y", "n"]
 REPLICATE_LABEL = r"(?i)^((r|rep|bl|blk|bloc[ko]?|bloque)[ _.-]?\d\d?|[IVX]{1,4})$"
 MAX_READINGS = 6
+# Seasons or sites that are numbered 1, 2, 3... need not be balanced, nor explain all repeats by themselves.
+MAX_NUMBERED_PARTS, MIN_SHARE_TOLD_APART = 12, 0.25
+INDIVIDUAL_NAMES = {"id", "ind"}
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -89,12 +92,22 @@ def guess_design(
         labelled = [name for name in unnamed if all_match(sheet.column(name).head(100), REPLICATE_LABEL)]
         take("rep", labelled, Rows.recurs_evenly)
     take("plant", [name for name in unnamed if key(name) in WORDS["samples"]], _numbers_samples)
+    take("plant", [name for name in unnamed if key(name) in INDIVIDUAL_NAMES], _numbers_individuals)
+    if "plant" in roles:  # which explains why a plot has several rows
+        take("plot", possible("plot"), functools.partial(_fits, "plot"))
     take("trial", [name for name in unnamed if has_word(name, "treatments", "factors")], _is_own_field)
     return roles | _axes(Rows(sheet, roles), [name for name in unnamed if name not in roles.values()])
 
 
 def _numbers_samples(rows: Rows, cells: pl.Series) -> bool:
     return is_numbering(cells) and rows.recurs_evenly(cells) and _fits("plant", rows, cells)
+
+
+def _numbers_individuals(rows: Rows, cells: pl.Series) -> bool:
+    """The plants are numbered within each plot, or once for all the years in which they are measured."""
+    accessions = rows.sheet.column(rows.roles["accession"])
+    is_followed = 2 * cells.n_unique() <= len(cells) and determines(cells, accessions)
+    return _numbers_samples(rows, cells) or (is_followed and _fits("plant", rows, cells))
 
 
 def _is_own_field(rows: Rows, cells: pl.Series) -> bool:
@@ -137,7 +150,8 @@ def _fits(role: str, rows: Rows, cells: pl.Series) -> bool:
             return rows.recurs_evenly(cells)
         case "plot":
             plots = groups_of(len(cells), [rows.by("rep", "block"), cells])
-            return is_label and determines(plots, rows.by("accession")) and 2 * plots.n_unique() > len(cells)
+            n_units = groups_of(len(cells), [plots, rows.by("plant")]).n_unique()
+            return is_label and determines(plots, rows.by("accession")) and 2 * n_units > len(cells)
         case "date":
             return all_match(cells, content.WRITTEN_DATE) and rows.separates_plots(cells)
         case "plant":
@@ -158,6 +172,8 @@ def _divides(rows: Rows, cells: pl.Series) -> bool:
         return False
     if rows.separates_plots(cells) or rows.recurs_evenly(cells):
         return True
+    if is_numbering(cells) and 1 < cells.n_unique() <= MAX_NUMBERED_PARTS:
+        return rows.share_told_apart(cells) >= MIN_SHARE_TOLD_APART
     if "accession" not in rows.roles or looks_numeric(cells).all() or 2 * cells.n_unique() > len(cells):
         return False
     entries = rows.by("accession")
@@ -168,7 +184,10 @@ def _repeats_blocks(rows: Rows, cells: pl.Series) -> bool:
     """Return whether the same numbers of replicates or blocks are used again for each value."""
     if not rows.roles.keys() & {"rep", "block"} or cells.null_count() or cells.str.contains(FRACTION).any():
         return False
-    blocks = rows.by("rep", "block")
+    blocks, entries = rows.by("rep", "block"), rows.by("accession")
+    n_entered = groups_of(len(cells), [entries, cells]).n_unique()
+    if looks_numeric(cells).all() and n_entered > max(1.25 * entries.n_unique(), 0.55 * len(cells)):
+        return False  # a score, which differs between the replicates of an accession
     return 1.5 * blocks.n_unique() <= groups_of(len(cells), [blocks, cells]).n_unique() <= len(cells) / 3
 
 

@@ -52,6 +52,9 @@ def _are_tassel_types(names: list[str]) -> bool:
 
 def _possible_header(names: list[str]) -> int:
     """Rate a line that has none of the usual names of the accession column, but a possible one."""
+    if any(re.match(LOOKS_NUMERIC, name) for name in names):
+        # Beside numbers, G is one of the varieties A, B, C... and CV is a summary.
+        names = ["" if key(name) in ("g", "cv") else name for name in names]
     score = _any_header(names) if any(map(may_name_accessions, names)) else 0
     return score or may_name_accessions(names[0])  # the other headings may be numbers, such as years
 

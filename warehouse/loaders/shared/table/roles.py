@@ -12,6 +12,7 @@ from warehouse.loaders.shared.table.accessions import guess_accession
 from warehouse.loaders.shared.table.content import Rows, all_match, is_numbering
 from warehouse.loaders.shared.table.guesses import (
     FLAGS,
+    FRACTION,
     MAX_READINGS,
     SEASON,
     guess_design,
@@ -199,9 +200,24 @@ def traits_named_like_roles(sheet: Sheet) -> list[str]:
             is_trait = set(cells.unique()) == {"2", "6"}
         else:
             is_score = not all_match(cells, SEASON) and looks_numeric(cells).all()
-            is_trait = is_score and (bool(keys & {"lr", "sr"}) or ("0" in cells and not is_numbering(cells)))
+            is_trait = is_score and (bool(keys & {"lr", "sr"}) or _is_no_year(sheet, name, cells))
         found += [name] if is_trait else []
     return found
+
+
+def _is_no_year(sheet: Sheet, name: str, cells: pl.Series) -> bool:
+    """Return whether these numbers are scores. Years such as 1, 2, 3 repeat a trial's accessions."""
+    if ("0" in cells and not is_numbering(cells)) or cells.str.contains(FRACTION).any():
+        return True
+    roles = {
+        role: other for other in sheet.cells.columns if (role := ROLE_OF.get(key(other))) and other != name
+    }
+    rows, column = Rows(sheet, roles), sheet.column(name)
+    n_rows = len(column)
+    repeats_rows = 10 * (n_rows - rows.measurements.n_unique()) >= n_rows
+    # The rows of one year usually stand together.
+    is_scattered = 4 * column.rle_id().n_unique() > n_rows + 4 * column.n_unique()
+    return "accession" in roles and all_match(cells, r"^\d([.,]0+)?$") and is_scattered and not repeats_rows
 
 
 def _counts_plants(sheet: Sheet, roles: Mapping[str, str]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from warehouse.loaders.shared.headers import ROLE_NAMES, WORDS
+from warehouse.loaders.shared.headers import ROLE_NAMES, WORDS, words_of
 from warehouse.loaders.shared.table.design import TRIAL
 from warehouse.loaders.shared.table.guesses import FRACTION, affixed_role
 from warehouse.loaders.shared.table.roles import (
@@ -31,7 +31,7 @@ LABEL_NAME = re.compile(
     r"|plotarea.*"
 )
 PARENT_NAME = re.compile(r"(fe)?male|femelle|femea|hembra|macho|(p|par|genitor)[12]")
-SERIAL_NAMES = {"index", "sn", "sno", "no", "x"}  # these may also be traits, such as a selection index
+SERIAL_NAMES = {"index", "sn", "sno", "no", "n", "x"}  # these may also be traits, such as a selection index
 COORDINATES = {"x": {"y"}, "y": {"x"}, "lat": {"lon", "long"}, "lon": {"lat"}, "long": {"lat"}}  # in pairs
 COORDINATES["longitud"] = {"latitud"}
 BY_NAME = "id, label or coordinate"
@@ -50,7 +50,7 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
         return "Breedbase's own"
     if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
         return TREATMENT  # older releases of Breedbase mark the treated plots with 1
-    if is_label(name, columns) or (key(name) in WORDS["codes"] and not filled.str.contains(FRACTION).any()):
+    if is_label(name, columns) or (is_code(name) and not filled.str.contains(FRACTION).any()):
         return BY_NAME
     if is_text(filled):
         return TEXT
@@ -81,6 +81,11 @@ def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
     if is_id and 2 * filled.str.contains(r"^-?\d+[.,]\d*[1-9]\d*$").sum() > len(filled):
         return "is named like an id or a position, but holds decimals"
     return None
+
+
+def is_code(name: str) -> bool:
+    """Return whether the name shows that a column is no trait, unless it has decimals."""
+    return key(name) in WORDS["codes"] or any(word in WORDS["code_endings"] for word in words_of(name)[-1:])
 
 
 def is_label(name: str, columns: list[str]) -> bool:
