@@ -337,3 +337,14 @@ def test_numbers_of_rows_and_generations_are_no_traits(made, tmp_path):
         ["b", "x", "z", 2],
     ]
     assert format_of(write(tmp_path / "p.csv", as_csv(rows)), None, None) == "passports"
+
+
+def test_subplots_of_a_latin_square_have_a_true_answer(made):
+    rows = [
+        ("ABCDE"[(row + col) % 5], row + 1, col + 1, dose)
+        for row, col, dose in crossed(range(5), range(5), [0, 1])
+    ]
+    path = made("variety,row,col,adub", rows)
+    assert {"rename": {"adub": "treatment"}, "attribute": ["row", "col"]} in answers(path)
+    result = read(path, rename={"adub": "treatment"}, attribute=("row", "col"))
+    assert (len(result.plots), set(stored(result, "treatment"))) == (50, {"0", "1"})

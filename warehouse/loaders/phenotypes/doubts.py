@@ -209,6 +209,11 @@ class Judge:
             for role in self._factor_roles(name):
                 if self.is_valid({role: name}):
                     readings[name + STATEMENTS[role].removeprefix("It")] = {"column": {role: name}}
+            if has_word(name, "treatments", "factors"):
+                # Subplots share the place of their main plot, which therefore cannot identify them.
+                places = [self.rows.roles[role] for role in ("plot", "row", "col") if role in self.rows.roles]
+                renamed = {name: next(spare_names(sheet.cells.columns))}
+                readings[f"{name} is a treatment of subplots"] = {"rename": renamed, "attribute": places}
         if readings:
             shown = listing((with_examples(sheet, name) for name in separating), 3)
             raise sheet.doubt(f"several rows have the same plot, but they differ in {shown}", readings)
