@@ -348,3 +348,8 @@ def test_subplots_of_a_latin_square_have_a_true_answer(made):
     assert {"rename": {"adub": "treatment"}, "attribute": ["row", "col"]} in answers(path)
     result = read(path, rename={"adub": "treatment"}, attribute=("row", "col"))
     assert (len(result.plots), set(stored(result, "treatment"))) == (50, {"0", "1"})
+
+
+def test_a_first_row_of_data_with_g_is_no_header(tmp_path):
+    with pytest.raises(InputError):
+        read(write(tmp_path / "t.csv", "1502,G,C\n1503,A,T\n1507,T,T\n1510,C,A\n"))

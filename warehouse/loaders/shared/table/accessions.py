@@ -53,6 +53,8 @@ class Labels:
             name: cells for name, cells in columns.items() if _is_label(name, cells, len(sheet.lines))
         }
         self.named = [name for name in self.cells if may_name_accessions(name)]
+        if sheet.cells.columns[0].isdecimal():  # the first row may be data, in which G is a base or a variety
+            self.named = [name for name in self.named if key(name) != "g"]
         self.texts = [name for name, cells in self.cells.items() if not all_match(cells, content.WHOLE)]
         self.entry_factors = [name for name in self.cells if ENTRY_FACTOR.fullmatch(key(name))]
         self.has_design = bool(roles.keys() - {"trait", "value", "check"})
