@@ -21,8 +21,8 @@ LANGUAGES = {"sh", "powershell", "sql", "toml", "python", "r", "json", "csv", "i
 QUERY = re.compile(r"(select|from|with|pivot)\s", re.IGNORECASE)
 FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z0-9]+)*")
 OTHER_PROGRAMS_FLAGS = """
-    --auto --chr-set --counts --glm --indep-pairwise --keep-allele-order --memory-limit --mlma-loco --repeats
-    --window-pi
+    --auto --blue --chr-set --counts --first-seed --folders --glm --indep-pairwise --keep-allele-order
+    --memory-limit --mlma-loco --repeats --window-pi
 """
 
 

@@ -153,8 +153,8 @@ def check_cookbook(demo):
 def check_clients(demo, variables):
     assert (variables["wide"].height, variables["stock"].height) == (10, 2) and variables["figure"].axes
     assert (demo.parent / "blups.parquet").exists()
-    calls, comments = answers("docs/guide/clients.md", demo)
-    assert set(calls["variant"]) >= set(PLANTED) and comments["comment"].null_count() == 0
+    (comments,) = answers("docs/guide/clients.md", demo)
+    assert comments["comment"].null_count() == 0
     (script,) = (block.code for block in read(ROOT / "docs/guide/clients.md").blocks if block.language == "r")
     checks = "stopifnot(dim(dosages) == c(360, 220), nrow(plots) == 2473)"
     if (PEERS / "r").exists() or os.environ.get("WAREHOUSE_REQUIRE_PEERS"):  # a skip would hide the rest
