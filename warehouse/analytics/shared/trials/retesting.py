@@ -37,4 +37,4 @@ def has_selection(plots: pl.DataFrame) -> bool:
     """Whether these plots include both a selection and its later test."""
     if RETESTED not in plots.columns or not (plots[RETESTED] == "yes").any():
         return False
-    return plots.select(cohorts.trial_year().n_unique()).item() > 1
+    return plots.select(cohorts.trial_year()).n_unique() > 1
