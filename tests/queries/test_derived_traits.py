@@ -9,9 +9,13 @@ import pytest
 
 from tests.support import write
 from warehouse.errors import InputError, UsageError
+from warehouse.execution.progress import Listener
 from warehouse.store.expressions import evaluate
 from warehouse.store.formulas import parse_formula
 from warehouse.store.over_dates import over_dates
+from warehouse.store.project import read_project
+from warehouse.store.run_inputs import KeptInputs
+from warehouse.store.session import writing
 
 RANDOM = np.random.default_rng(0)
 PLOTS = pl.DataFrame(
@@ -52,6 +56,16 @@ def derived(new_warehouse):
     wh = new_warehouse()
     load_plots(wh, PLOTS, write(wh.path / "traits.csv", DICTIONARY))
     return wh
+
+
+def test_what_runs_have_read_is_not_kept_if_the_commit_derives_other_values(derived, copy_of):
+    wh, kept = copy_of(derived), KeptInputs()
+    with writing(read_project(wh.path), Listener()) as draft:  # as if an earlier release had derived others
+        rows = wh.sql("select * replace (2 * value as value) from stored.derived_observations")
+        draft.replace_rows("derived_observations", rows)
+    assert values(wh, "dry") == dry(PLOTS)
+    kept.check_in(draft)
+    assert kept.commit is None
 
 
 def test_an_outside_client_sees_derived_traits(derived):

@@ -23,6 +23,7 @@ from warehouse.store.dataset_inputs import genotypes_input, raw_calls_input, ref
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import Input, fingerprint_of, frame, rows_of_runs
 from warehouse.store.manifest import sha256_of
+from warehouse.store.materialized import PLOT_TABLES
 from warehouse.store.screening import ADVICE, LEFT_OUT, SCREENED_VIEW, screen
 
 # Columns that are left out of fingerprints: the origins of rows, and what analyses get with the genotypes.
@@ -55,7 +56,9 @@ class KeptInputs:
 
     def check_in(self, draft: Draft) -> None:
         """Keep them for a draft's commit, unless it has stored data, such as derived traits."""
-        self.commit = None if draft.has_new_data else draft.commit
+        before, after = draft.base.tables, draft.manifest.tables
+        is_same = all(before.get(table) == after.get(table) for table in PLOT_TABLES)
+        self.commit = draft.commit if is_same else None
 
     def add(self, inputs: dict[Read, Input]) -> None:
         room = min(MAX_KEPT_BYTES, memory() / 16)
