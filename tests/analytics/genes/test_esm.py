@@ -116,14 +116,14 @@ def test_a_failed_download_is_one_request_and_checks_make_none(wh, tmp_path, fol
 
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
-            requests.append(self.path)
+            requests.append((self.path, "torch" in self.headers["User-Agent"]))  # that would be telemetry
             self.close_connection = True
 
         do_GET = do_HEAD
 
     wh.load(write(tmp_path / "set.faa", fasta_text({"gfp": GFP})))
     program = f"""
-import sys, warehouse
+import sys, warehouse, huggingface_hub.constants
 wh = warehouse.Warehouse(sys.argv[1])
 wh.run("protein", protein="gfp", mutation="W57G", plots=False, esm_model="{SMALLEST}")
 assert wh.status().filter(kind="result")["state"].to_list() == ["fresh"] and wh.refresh().is_empty()
@@ -133,7 +133,8 @@ assert not sys.modules.keys() & {{"torch", "transformers"}}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_CACHE": str(tmp_path / "hub")}
         environment = os.environ | hub | {"no_proxy": "127.0.0.1", "HF_HUB_OFFLINE": "0", "HF_TOKEN": ""}
+        environment |= dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "DISABLE_TELEMETRY", "DO_NOT_TRACK"), "0")
         subprocess.run([sys.executable, "-c", program, wh.path], env=environment, check=True)
         server.shutdown()
-    assert requests == [f"/{SMALLEST}/resolve/main/config.json"]
+    assert requests == [(f"/{SMALLEST}/resolve/main/config.json", False)]
     assert wh.sql("select ddg_model, esm_source from protein_models").rows() == [(BUILT_IN, None)]

@@ -1,13 +1,12 @@
 """Finds, downloads and runs the protein language model ESM-2, which needs the extra `proteins`.
 
-Only `download` uses the network, and it sends nothing but the names of the model's files. Weights are read
-from safetensors into a class of transformers itself, so no code of a model's folder is ever run.
+Only `download` uses the network, and it sends no sequence and no telemetry. Weights are read from
+safetensors into a class of transformers itself, so no code of a model's folder is ever run.
 """
 
 import hashlib
 import importlib.metadata
 import importlib.util
-import os
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,6 @@ def library_versions() -> str:
 
 def cached_folder(name: str) -> Path | None:
     """Return the folder of a model that has been downloaded before."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the hub's client reads this as it is imported
     from huggingface_hub import try_to_load_from_cache
 
     paths = [try_to_load_from_cache(name, file) for file in FILES]
@@ -45,8 +43,10 @@ def cached_folder(name: str) -> Path | None:
 
 def download(name: str) -> Path:
     """Download a model from Hugging Face into its usual cache, and return its folder."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    # The variable of this name is read only once, and the hub's client may have been imported already.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         # A download retries for a long time if there is no network. This one request fails promptly.
         get_hf_file_metadata(hf_hub_url(name, FILES[0]), timeout=CONNECT_SECONDS)
