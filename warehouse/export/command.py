@@ -16,7 +16,7 @@ from warehouse.export import choices, gwas_ssf, newick, plink, wide_blups
 from warehouse.export.bgzf import write_text
 from warehouse.export.options import ExportOptions, format_for, refuse_others
 from warehouse.export.panel import choose_panel
-from warehouse.export.stale import runs_behind, stale_warnings
+from warehouse.export.stale import column_caveats, runs_behind, stale_warnings
 from warehouse.export.tables import write_file
 from warehouse.export.target import check_target, replacing
 from warehouse.loaders.shared.conditions import first_column
@@ -164,7 +164,8 @@ def _tables(job: Job) -> str:
             queries[view] = f"from {identifier(view)}"
         else:
             queries[f"query {number}" if len(job.what) > 1 else "query"] = item
-    job.warn_if_stale(runs_behind(job.connection, list(queries.values()), job.options))
+    run_ids = runs_behind(job.connection, list(queries.values()), job.options)
+    job.warn_if_stale(run_ids)
     try:
         for sql in queries.values():
             readonly.check(job.connection, sql)
@@ -178,6 +179,8 @@ def _tables(job: Job) -> str:
         raise
     except duckdb.Error as error:
         raise DataError(str(error), fix="To list the views: warehouse tables") from None
+    if run_ids:
+        job.notes.extend(column_caveats({name for rows in sheets.values() for name in rows.columns}))
     return listing(queries, 20)
 
 

@@ -1,13 +1,14 @@
-"""Warns when an exported result is stale, or limited to some of the plots."""
+"""Warns when an exported result is stale or limited to some of the plots, or a column has a caveat."""
 
 import re
 from collections.abc import Collection
 
-from warehouse.analytics.results import MADE_BY
+from warehouse.analytics.results import MADE_BY, RESULTS
 from warehouse.execution.progress import Listener
 from warehouse.export.options import ExportOptions
-from warehouse.notes import Note, warning
+from warehouse.notes import Note, info, warning
 from warehouse.runs.records import plot_limits, title_of
+from warehouse.schema.columns import Caveat, columns_of
 from warehouse.schema.plot_choice import LIMITED
 from warehouse.store.catalog import Connection
 from warehouse.store.project import Project
@@ -54,3 +55,13 @@ def stale_warnings(project: Project, connection: Connection, run_ids: Collection
             notes.append(warning("stale", text))
         notes += [Note("scope", LIMITED, text, title_of(run)) for text in plot_limits(run)]
     return notes
+
+
+def column_caveats(names: Collection[str]) -> list[Note]:
+    """Return the caveats of the results' columns of these names, as a file does not hold their comments."""
+    return [
+        info("column_caveat", f"{column.name}: {column.comment}")
+        for row in RESULTS.values()
+        for column in columns_of(row)
+        if column.name in names and isinstance(column.comment, Caveat)
+    ]

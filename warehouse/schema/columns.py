@@ -23,6 +23,10 @@ SQL_TYPES: dict[object, str] = {
 }
 
 
+class Caveat(str):
+    """A column's comment without which its values would be misread. An export of the column prints it."""
+
+
 class Column(NamedTuple):
     name: str
     sql_type: str

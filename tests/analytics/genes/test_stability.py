@@ -107,10 +107,16 @@ def test_a_panel_s_substitutions_and_those_asked_for(wh, tmp_path, monkeypatch):
     figures = dict(plots.figures(run, tables))
     assert [bar.get_height() for bar in figures["stability"].axes[0].containers[0]] == expected
     titles = [figure.axes[0].get_title("left") for figure in figures.values()]
-    for shown in (text.summary(tables), text.methods(run, tables)[0], PREDICTED_DDG, *titles):
+    wh.export("protein_mutations", tmp_path / "mutations.csv")
+    exported = wh.notes.of("column_caveat")
+    for shown in (text.summary(tables), text.methods(run, tables)[0], PREDICTED_DDG, exported, *titles):
         assert all(
             fact in shown.lower() for fact in ("negative", f"{FITS[BUILT_IN]['r']:.2f}", "membrane pro")
         )
+
+    with_loaded = {"protein_mutations": rows.with_columns(ddg=1.5)}
+    assert "opposite" not in text.summary(tables)
+    assert "opposite" in text.summary(lambda name: with_loaded.get(name, tables(name)))
 
     def fail(name):
         raise DataError(f"{name} could not be downloaded.")

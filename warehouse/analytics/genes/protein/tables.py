@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from warehouse.schema.columns import Caveat
 from warehouse.schema.tables.runs import OfJointRun
 
 # The figures are those of coefficients.json, which a test checks.
-PREDICTED_DDG = (
+PREDICTED_DDG = Caveat(
     "Predicted change in stability, in kcal/mol; negative destabilises. In cross-validation, r is 0.40 for "
     "the built-in model and 0.53 for the default ESM-2, with errors of 1.6 and 1.5 kcal/mol. Membrane "
     "proteins were not in training."

@@ -57,11 +57,14 @@ def ddg_caveat(tables: Tables) -> list[str]:
         source, accuracy = f"{source}, with the homologues' profile", f"{accuracy} without a profile"
     n_helices = len(tables("protein_helices"))
     doubt = ", and this may be one, so these values may not apply" if n_helices else ""
-    return [
+    lines = [
         f"Predicted ΔΔG is in kcal/mol, and negative destabilises. It is from {source}.",
         f"{accuracy}.",
         f"Membrane proteins were not in training{doubt}.",
     ]
+    if tables("protein_mutations")["ddg"].count():
+        lines.append("Loaded ΔΔG (ddg) keeps the sign of its file, which may be the opposite.")
+    return lines
 
 
 def _has_profile(tables: Tables) -> bool:
