@@ -47,6 +47,8 @@ def blue_scores(plots, truth, options):
 
 def report(name, cases, scores_of, options):
     rows = pl.DataFrame([row for plots, truth in cases for row in scores_of(plots, truth, options)])
+    # A fit without genetic variance ranks nothing, and has no unshrunken values.
+    rows = rows.with_columns(pl.col("correlation").fill_nan(0), pl.col("weighted_error").fill_nan(None))
     for (label,), scores in rows.group_by("model", maintain_order=True):
         mean = scores.drop("model").mean().row(0, named=True)
         print(

@@ -20,6 +20,8 @@ from warehouse.stats.mixed.engine.parameters import START_RATIO as START
 
 __all__ = ["START", "ExactFitError", "Fixed", "NotIdentifiableError", "RemlFit", "checked", "fit_reml"]
 
+SHARES = 0.9 / 1.5 ** np.arange(12)  # that `off_boundary` tries
+
 
 @dataclass(frozen=True)
 class RemlFit:
@@ -86,7 +88,20 @@ class RemlFit:
         (Chung et al. 2013) raises it by up to its standard error. The likelihood is taken to be normal.
         """
         relative_se = np.nan_to_num(self.variance_se[term] / self.variances[term])
-        point = self._point_with(term, 0.5 + np.hypot(0.5, relative_se))
+        return self._at(self._point_with(term, 0.5 + np.hypot(0.5, relative_se)))
+
+    def off_boundary(self, term: int, donor: int) -> "RemlFit":
+        """Apply the same penalty to a variance at zero. It takes a share of the term that absorbed it."""
+        parameters = self.fit.optimum.point.parameters
+        whole = parameters.structures[donor]
+
+        def point_at(share: float) -> Point:
+            moved = parameters.with_structure(term, whole.scaled(share))
+            return self.fit.likelihood.evaluate(moved.with_structure(donor, whole.scaled(1 - share)))
+
+        return self._at(point_at(min(SHARES, key=lambda s: point_at(s).criterion - 2 * np.log(s))))
+
+    def _at(self, point: Point) -> "RemlFit":
         return RemlFit(replace(self.fit, optimum=replace(self.fit.optimum, point=point)), self.design)
 
     def _point_with(self, term: int, factor: float) -> Point:

@@ -12,7 +12,7 @@ from warehouse.analytics.shared.trials.plot_data import FIELD, RELATIVE, fit_mod
 from warehouse.analytics.shared.trials.plot_errors import PlotErrors, choose_errors
 from warehouse.errors import DataError
 from warehouse.genetics.arrays import Floats
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.stats.mixed.engine.errors import NotConvergedError
 from warehouse.stats.mixed.genetic_values import joint_prediction
 from warehouse.stats.mixed.reml import RemlFit
@@ -64,7 +64,7 @@ def default_terms(rows: pl.DataFrame, treatments: list[str], notes: list[Note]) 
     """Return the default formula for a fit with other errors, which cannot shrink an unclear slope."""
     fit_notes: list[Note] = []
     formula, fit = fit_default(rows, model.default_formula(rows, treatments, notes), fit_notes)
-    notes += [note for note in fit_notes if note.code != "trend_shrunk"]
+    notes += [note for note in fit_notes if note.code not in ("trend_shrunk", "genetic_variance_unclear")]
     if shrunken_trend(fit):
         slope, variance = _slope(formula, fit)
         if slope**2 <= MIN_SLOPE_T**2 * variance:
@@ -158,14 +158,8 @@ def _fit_with_clear_cohorts(
     if SLOPE not in formula.fixed:
         return formula, fit
     slope, variance = _slope(formula, fit)
-    genetic = fit.variances[accession := formula.random.index(model.ACCESSION)]
-    if COHORT not in formula.random and genetic and variance / genetic > MAX_PRECISE_RATIO:
-        text = "The difference between the two cohorts is shrunk, because these plots measure it poorly."
-        notes.append(info("trend_shrunk", text))
-        # The few accessions that link the cohorts are also all that measures the genetic variance.
-        fit = fit.away_from_zero(accession)
-        posterior = _posterior_slope(*_slope(formula, fit), fit.variances[accession])
-        return formula, FitWithShrunkenTrend(fit.fit, fit.design, *posterior)
+    if COHORT not in formula.random and (shrunken := _with_weak_link(formula, fit, variance, notes)):
+        return formula, shrunken
     if (evidence := slope**2 / variance if variance > 0 else 0.0) > MIN_SLOPE_T**2:
         return formula, fit
     if COHORT in formula.random:
@@ -186,6 +180,37 @@ def _fit_with_clear_cohorts(
     prior = fit.variances[formula.random.index(model.ACCESSION)]
     share = prior / (prior + variance) if variance > 0 else 0.0
     return formula, FitWithoutTrend(fit.fit, fit.design, (share * slope) ** 2 + (1 - share) * prior)
+
+
+def _with_weak_link(
+    formula: Formula, fit: RemlFit, slope_variance: float, notes: list[Note]
+) -> FitWithShrunkenTrend | None:
+    """If two cohorts are weakly linked, shrink their difference and keep the genetic variance from zero.
+
+    The few accessions that link the cohorts are also all that measures the genetic variance.
+    """
+    accession = formula.random.index(model.ACCESSION)
+    interactions = [
+        i for i, term in enumerate(formula.random) if len(term) > 1 and model.ACCESSION[0] in term
+    ]
+    # With several interactions, `fit_default` first tries a smaller model.
+    is_absorbed = not fit.variances[accession] and len(interactions) == 1 and fit.variances[interactions[0]]
+    if is_absorbed:
+        fit = fit.off_boundary(accession, interactions[0])
+    if not (genetic := fit.variances[accession]) or slope_variance / genetic <= MAX_PRECISE_RATIO:
+        return None
+    text = "The difference between the two cohorts is shrunk, because these plots measure it poorly."
+    notes.append(info("trend_shrunk", text))
+    if is_absorbed:
+        text = (
+            "Too few accessions were tested again to measure the genetic variance. Its best fit is zero, "
+            "so a small value that these plots also allow is used. The BLUPs are a weak guide."
+        )
+        notes.append(warning("genetic_variance_unclear", text))
+    else:
+        fit = fit.away_from_zero(accession)
+    posterior = _posterior_slope(*_slope(formula, fit), fit.variances[accession])
+    return FitWithShrunkenTrend(fit.fit, fit.design, *posterior)
 
 
 def _posterior_slope(estimate: float, variance: float, genetic: float) -> tuple[float, float]:

@@ -28,7 +28,7 @@ from warehouse.analytics.trials.blup.checks import check_covariances
 from warehouse.analytics.trials.blup.tables import TABLES
 from warehouse.analytics.trials.blup.variances import variance_components, variance_parameters
 from warehouse.errors import DataError
-from warehouse.notes import Note, info
+from warehouse.notes import Note, info, warning
 from warehouse.schema.analysis import Analysis, Between, Outcomes, Read, Reader, Result
 
 if TYPE_CHECKING:
@@ -115,6 +115,12 @@ def compute(options: Options, trait: str, inputs: Inputs) -> Result:
     if fit.solved:
         tables["wald_tests"] = results.wald_tests(fit.solved[0], fit.solved[1].fit, notes)
     zeros = zero_variance_notes(components.select("term", "variance").rows())
+    if not blups["reliability"].to_numpy().any():
+        text = (
+            f"These plots cannot rank the accessions for {trait}. The standard errors take the genetic "
+            "variance to be exactly zero, and so do not show that the accessions are equal."
+        )
+        zeros.append(warning("no_genetic_variance", text))
     return Result({"blups": blups} | tables, [info("model", f"Model: {fit.formula}"), *notes, *zeros])
 
 
