@@ -80,6 +80,8 @@ def test_values_and_their_errors_equal_a_dense_model(programme, name):
     pev += np.vecdot(weights @ shared, weights).clip(min=0)
     expected = np.c_[gebv, pev, 1 - pev / prior]
     np.testing.assert_allclose(values["gebv", "pev", "reliability"].to_numpy(), expected, atol=1e-4)
+    # It scales the weights of an index, which ancestors that are only in the pedigree must not change.
+    assert summary["genetic_sd"] ** 2 == pytest.approx(prior[base_of(values)].mean(), rel=1e-4)
     assert trained["predicted"].mean() == pytest.approx(MATERIAL.plots["dm"].mean(), abs=0.05)
 
 

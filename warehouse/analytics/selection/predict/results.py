@@ -63,7 +63,7 @@ def result_of(
         "genetic_variance": trained.genetic_variance,
         "dominance_variance": trained.dominance_variance,
         "residual_variance": trained.residual_variance,
-        "genetic_sd": float(np.sqrt(prior.mean())),
+        "genetic_sd": float(np.sqrt(prior @ trained.gebv.base_shares)),
         "marker_h2": (
             marker_h2 := float(marker_variance / (plot_variance or of_all_terms + trained.residual_variance))
         ),
