@@ -140,6 +140,7 @@ def test_only_entries_that_were_kept_while_others_were_not_count_as_retested():
     marked = retesting.with_retested(as_inputs(plots).plots)
     assert marked.filter(retested="yes")["accession", "year"].rows() == [(name, 2020) for name in names[1:6]]
     assert retesting.has_selection(marked) and not retesting.has_selection(marked.filter(year=2020))
+    assert not retesting.has_selection(marked.with_columns(trial=pl.lit("an orchard")))
 
 
 def test_the_imprecise_genetic_variance_of_two_cohorts_is_kept_away_from_zero(monkeypatch):
@@ -152,6 +153,23 @@ def test_the_imprecise_genetic_variance_of_two_cohorts_is_kept_away_from_zero(mo
     mode = variance / 2 + np.hypot(variance / 2, se)
     assert found["variance_components"]["variance"][0] == pytest.approx(mode, rel=0.03)
     assert score(found["blups"], truth)["pev"] > 1.05 * score(plain["blups"], truth)["pev"]
+
+
+def test_two_cohorts_are_ranked_even_if_the_interaction_absorbs_all_genetic_variance():
+    plots, truth = simulate(Programme(years=2), 105)
+    found, design = fit(plots), fit(plots, str(design_of(plots)))
+    assert design.tables["variance_components"]["variance"][0] == 0
+    assert "no_genetic_variance" in {note.code for note in design.notes}
+    codes = {note.code for note in found.notes}
+    assert "genetic_variance_unclear" in codes and "no_genetic_variance" not in codes
+    scores = score(found.tables["blups"], truth)
+    assert scores["correlation"] > 0.5 and scores["mse"] < 3 * scores["pev"]
+
+
+def test_a_balanced_series_gets_no_term_for_selection():
+    plots = simulate(Programme(years=1, cohort=20), 1)[0]
+    later = plots.with_columns(pl.col("year") + 1, trial=pl.lit("later"))
+    assert not retesting.has_selection(retesting.with_retested(as_inputs(pl.concat([plots, later])).plots))
 
 
 def test_without_gain_the_default_ranks_better_than_the_design_on_average():

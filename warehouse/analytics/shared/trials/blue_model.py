@@ -152,7 +152,10 @@ def default_formula(plots: pl.DataFrame, treatments: Sequence[str], notes: list[
     formula = with_fixed_accession(model.design_formula(plots, varying_treatments(plots, treatments), notes))
     if not retesting.has_selection(plots):
         return formula
-    text = "Accessions that were kept for another year may have been lucky before, which the means allow for."
+    text = (
+        "Some accessions were kept for another year, perhaps after lucky plots. The term trial:retested "
+        "allows for that luck, which would otherwise lower the means of those that were discarded."
+    )
     notes.append(info("selection_allowed_for", text))
     return dataclasses.replace(formula, random=(*formula.random, retesting.TERM))
 

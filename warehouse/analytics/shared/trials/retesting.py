@@ -34,7 +34,7 @@ def with_retested(plots: pl.DataFrame) -> pl.DataFrame:
 
 
 def has_selection(plots: pl.DataFrame) -> bool:
-    """Whether these plots include both a selection and its later test."""
+    """Whether these plots include both a selection and its later test in another trial."""
     if RETESTED not in plots.columns or not (plots[RETESTED] == "yes").any():
         return False
-    return plots.select(cohorts.trial_year()).n_unique() > 1
+    return plots["trial"].n_unique() > 1 and plots.select(cohorts.trial_year()).n_unique() > 1
