@@ -3,9 +3,10 @@
 import functools
 
 import numpy as np
+import polars as pl
 import pytest
 
-from tests.analytics.panels import names, write_values
+from tests.analytics.panels import names, write_panel, write_values
 from tests.support import vcf_text, write
 from warehouse.analytics import import_part
 from warehouse.analytics.association.locus import causes
@@ -176,3 +177,23 @@ def test_the_causes_of_a_tetraploid_each_have_their_own_gene_action(wh, tmp_path
     assert wh.sql("from loci where trait = 'peaked'")["favourable_allele"].is_null().all()
     copies = wh.sql("select sum(copies) from locus_haplotype_carriers group by trait, lead, accession")
     assert copies.to_series().unique().to_list() == [4]
+
+
+def test_a_dominant_cause_is_named_and_judged_by_its_own_coding(wh, tmp_path):
+    rng = np.random.default_rng(2)
+    x = rng.binomial(4, 0.5, (60, N))
+    x[[10, 30, 50]] = rng.choice([2, 3, 4], (3, N))  # so diplo-additive is the same term as simplex-ref
+    x[5] = rng.permutation(np.repeat([0, 1, 2, 3, 4], [52, 52, 52, 64, 20]))
+    rare = 2.5 * (x[5] == 4) + rng.normal(size=N)
+    rare -= (np.polyfit(x[5], rare, 1)[0] - 0.07) * x[5]  # the dose alone is not significant
+    values = write_values(
+        tmp_path / "v.csv", rare=rare, tied=2 * (x[[10, 30, 50]] == 4).sum(axis=0) + rng.normal(size=N)
+    )
+    wh.load(write_panel(tmp_path / "g.vcf", x, ploidy=4), values)
+    wh.run("gwas", trait="rare", coding="simplex-ref", plots=False)
+    wh.run("gwas", trait="tied", plots=False)
+    wh.run("locus", better="higher", plots=False)
+    own = sets_of(wh, "rare").filter(pl.col("has_lead")).row(0, named=True)
+    assert 0 < own["effect"] < 1.9 * own["effect_se"]
+    assert (own["variant"], own["coding"], own["favourable_allele"]) == ("m5", "simplex-ref", "G")
+    assert sets_of(wh, "tied")["coding"].to_list() == ["simplex-ref"] * 3

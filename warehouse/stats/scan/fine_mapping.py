@@ -40,7 +40,7 @@ class Signal(NamedTuple):
     purity: float  # the lowest r² between two SNPs of the credible set
     effect: int | None  # its index in the fit
     best: int  # the most probable SNP; among SNPs in complete LD it is the first, on every machine
-    group: int  # that SNP's most probable group of terms
+    group: int  # that SNP's most probable group of terms; among equal ones it is the first
 
 
 def credible_set(probabilities: Floats, coverage: float) -> Flags:
@@ -49,6 +49,10 @@ def credible_set(probabilities: Floats, coverage: float) -> Flags:
     last = ordered[min(int(np.searchsorted(np.cumsum(ordered), coverage)), len(ordered) - 1)]
     is_in: Flags = probabilities >= last * (1 - TIED)
     return is_in
+
+
+def _first_best(probabilities: Floats) -> int:
+    return int(np.argmax(probabilities >= np.nanmax(probabilities) * (1 - TIED)))
 
 
 @dataclass(frozen=True)
@@ -110,8 +114,8 @@ class FineMap:
         x = self.dosages[rows[:: -(-len(rows) // PURITY_SNPS)]].astype(np.float64)
         x /= np.linalg.norm(x, axis=1, keepdims=True).clip(min=1e-12)
         purity = min(float(np.square(x @ x.T).min()), 1)
-        best = int(np.argmax(probabilities >= np.nanmax(probabilities) * (1 - TIED)))
-        group = int(np.argmax(effect.probabilities * (self.snp == best)))
+        best = _first_best(probabilities)
+        group = _first_best(effect.probabilities * (self.snp == best))
         return Signal(probabilities, is_credible, purity, index, best, group)
 
 

@@ -14,8 +14,9 @@ from warehouse.analytics.association.locus.effects import favourable, why_no_fav
 from warehouse.analytics.association.locus.model import Fitted
 from warehouse.genetics.arrays import Floats
 from warehouse.stats.population.kinship import centre
-from warehouse.stats.scan.codings import DOMINANT, FACTORS, Coding
+from warehouse.stats.scan.codings import DIRECTED, DOMINANT, FACTORS, Coding
 from warehouse.stats.scan.fine_mapping import MIN_R2, FineMap, Signal, Terms, fine_map
+from warehouse.stats.scan.local_model import Estimate
 
 MAX_CELLS, MIN_SNPS = 2**22, 2000  # a chromosome with more SNPs × values is cut to the most promising SNPs
 MAX_COVARIATES = 20  # leads on other chromosomes
@@ -159,7 +160,8 @@ def _set_rows(
         *("variant_id", "variant", "pos", "ref", "alt", "r2"),
         coding=pl.Series([codings[signal.group] for signal in sets.values()]),
     )
-    estimates, rows = fitted.estimates(fitted.rotate(fitted.coded(best))), []
+    doses = fitted.rotate(fitted.coded(best))
+    estimates, rows = fitted.estimates(doses), []
     for index, (number, signal) in enumerate(sets.items()):
         row, positions = best.row(index, named=True), snps["pos"].filter(signal.is_credible)
         row |= {"credible_set": number, "pip": signal.probabilities[signal.best], "purity": signal.purity}
@@ -167,7 +169,17 @@ def _set_rows(
         row |= {"has_lead": bool(signal.is_credible[lead])}
         if estimates and "," not in str(row["alt"]):
             row |= {"effect": estimates[index].effect, "effect_se": estimates[index].se}
-            if not why_no_favourable_allele(fitted, best[index], estimates[index], better):
-                row["favourable_allele"] = favourable(row, estimates[index], better)
+            given_others = fitted.given(np.delete(doses, index, axis=0))
+            found = _as_it_acts(given_others, best[index], estimates[index])
+            if not why_no_favourable_allele(given_others, best[index], found, better):
+                row["favourable_allele"] = favourable(row, found, better)
         rows.append(row)
     return rows
+
+
+def _as_it_acts(fitted: Fitted, snp: pl.DataFrame, slope: Estimate) -> Estimate:
+    """Test the direction of `slope` under the SNP's own coding, since its dose may show much less."""
+    if (coding := snp["coding"][0]) == "additive" or coding not in DIRECTED:
+        return slope
+    (coded,) = fitted.estimates(fitted.rotate(fitted.coded(snp, coding))) or [slope]
+    return slope._replace(p=coded.p if coded.effect * slope.effect > 0 else 1.0)
