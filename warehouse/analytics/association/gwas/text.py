@@ -1,5 +1,6 @@
 """The printed summary and methods paragraph of `gwas`."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,8 +15,10 @@ LOCO_NOTE = "With LOCO, λ exceeds 1 for a polygenic trait in related material, 
 COLUMNS = ("variant", "chrom", "pos", "effect_allele", "effect", "se", "neg_log10_p")
 CODED_COLUMNS = ("variant", "chrom", "pos", "effect_allele", "coding", "coding_effect", "neg_log10_p")
 CODINGS_NOTE = (
-    "coding is the gene action that fits best, and the p-value allows for having tried them all. With "
-    "simplex-alt, one copy of the effect allele gives the whole effect; see gwas_class_means."
+    "coding is the gene action that fits best, and the p-value allows for having tried them all. A positive "
+    "coding_effect always means that the effect allele raises the trait. With simplex-alt, one copy of it "
+    "gives the whole effect. With simplex-ref, one copy of the other allele takes the whole effect away. "
+    "duplex needs two copies. See gwas_class_means."
 )
 GWASPOLY = "Rosyara UR, De Jong WS, Douches DS, Endelman JB (2016) The Plant Genome 9(2)."
 CAUCHY = "Liu Y, Xie J (2020) Journal of the American Statistical Association 115:393-402."
@@ -54,7 +57,7 @@ def summary(tables: Tables) -> str:
             best = tables("gwas_results").filter(run_id=row["run_id"]).drop_nulls("neg_log10_p")
             table = shown(best.sort("p_value").head(3), *shown_columns)
             parts.append(f"No locus passes a threshold. The best SNPs:\n{table}")
-    return "\n\n".join([*parts, CODINGS_NOTE] if "auto" in summaries["coding"] else parts)
+    return "\n\n".join([*parts, textwrap.fill(CODINGS_NOTE, 110)] if "auto" in summaries["coding"] else parts)
 
 
 def _heading(row: dict[str, Any]) -> str:

@@ -145,6 +145,7 @@ def by_genotype(run: Run, loci: pl.DataFrame, carriers: pl.DataFrame) -> Figure:
         axes.set_xticks(range(len(groups)), labels, size=7 if len(groups) < 5 else 5)
         effects = {"per " + short(locus["alt"], 6): "effect", "a": "additive", "d": "dominance"}
         numbers = ", ".join(f"{k} {locus[c]:+.3g}" for k, c in effects.items() if locus[c] is not None)
+        numbers += f"; {locus['coding']}" if locus["coding"] not in (None, "additive") else ""
         allele = locus["favourable_allele"]
         good = f"; {short(allele, 6)} is favourable" if allele else ""
         axes.set_title(f"{short(locus['variant'], 22)}{good}\n{numbers}", size=7)

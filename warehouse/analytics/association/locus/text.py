@@ -50,10 +50,11 @@ def _of_trait(trait: str, loci: pl.DataFrame, tables: Tables) -> list[str]:
         favourable="favourable_allele",
     )
     places = shown(top, "variant", "neg_log10_p", "interval", "n_linked", "n_credible", "n_sets")
-    effects = ("effect", "effect_se", "additive", "dominance", "dominance_p")
+    effects = ["effect", "effect_se", "additive", "dominance", "dominance_p"]
+    effects += ["coding"] if (top["coding"] != "additive").any() else []
     parts = [
         f"{trait}: {len(loci):,} {'locus' if len(loci) == 1 else 'loci'}\n{places}",
-        f"Effects of the second allele:\n{shown(top, 'variant', 'alleles', *effects, 'favourable')}",
+        f"Effects per copy of the second allele:\n{shown(top, 'variant', 'alleles', *effects, 'favourable')}",
     ]
     reasons = top.drop_nulls("null_reason").select("variant", reason=pl.col("null_reason").str.split("; "))
     if len(reasons):
