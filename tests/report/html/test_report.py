@@ -263,15 +263,22 @@ def test_an_allele_is_named_only_where_the_coding_has_a_direction(monkeypatch):
     leads = pl.DataFrame(rows | alike | {"run_id": 1, "variant": list("abc"), "neg_log10_p": 6.0})
     genes = leads.clear().with_columns(gene="variant", symbol="variant")
     monkeypatch.setattr(loci, "_genes", lambda *_: genes)
-    monkeypatch.setattr(
-        loci, "rows_of", lambda *_: leads.with_columns(genotype=0, n_accessions=0, mean_value=0)
-    )
-    found = loci.read_loci(None, [replace(result(1, "gwas", coding="additive"), better="lower")]).leads
+    leads = leads.with_columns(genotype=0, n_accessions=0, mean_value=0)
+    examined = pl.DataFrame({"run_id": 2, "variant": ["c"], "favourable_allele": "ALT"})
+
+    def rows_of(_, view, results):
+        return examined.head(len(results)) if view == "loci" else leads
+
+    monkeypatch.setattr(loci, "rows_of", rows_of)
+    scan = replace(result(1, "gwas", coding="additive"), better="lower")
+    found = loci.read_loci(None, [scan]).leads
     assert found["raising_allele", "favourable_allele"].rows() == [
         ("ALT", "REF"),
         ("REF", "ALT"),
         (None, None),
     ]
+    found = loci.read_loci(None, [scan, result(2, "locus", gwas_name="default")]).leads
+    assert found["favourable_allele"].to_list() == ["REF", "ALT", "ALT"]
 
 
 def test_a_lead_of_several_scans_of_a_trait_counts_once():

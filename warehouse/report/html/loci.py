@@ -24,7 +24,7 @@ SHOWN += ["conditional_neg_log10_p", "joint_variance_explained", "stale"]
 MEANINGS = {
     "result": "The trait, and the name of the scan if it has one.",
     "genes": "The genes that `candidates`, or else `locus`, lists for the lead SNP, the nearest first.",
-    "favourable_allele": "The allele that improves the trait; empty if `better` is not declared for it.",
+    "favourable_allele": "The allele that improves the trait; empty if that is not known.",
 }
 
 
@@ -91,12 +91,14 @@ def read_loci(connection: Connection, results: list[Result]) -> Loci:
     coding = pl.coalesce("coding", asked)  # rows of earlier releases have none
     upward = pl.when(coding.is_in(DIRECTED)).then(pl.coalesce("coding_effect", "effect"))
     toward = upward * pl.col("run_id").replace_strict(signs, default=0, return_dtype=pl.Int64)
+    declared = pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele")
     leads = (
         rows_of(connection, "gwas_leads", scans)
         .join(nearest.drop("names").with_columns(genes=labels), KEY, "left", maintain_order="left")
+        .join(_named_by_locus(connection, results), KEY, "left", maintain_order="left")
         .with_columns(
             trait=pl.col("run_id").replace_strict(traits, default=None, return_dtype=pl.String),
-            favourable_allele=pl.when(toward > 0).then("effect_allele").when(toward < 0).then("other_allele"),
+            favourable_allele=pl.coalesce(declared, "favourable_allele"),
             raising_allele=pl.when(upward > 0).then("effect_allele").when(upward < 0).then("other_allele"),
             coding=coding,
             effect_per=pl.when(asked.is_in(["auto", "additive", *FACTORS]))
@@ -117,6 +119,15 @@ def scan_of(result: Result, results: list[Result]) -> int | None:
     followed = (result.run.trait, result.run.options.get("gwas_name"))
     scans = of_analysis(results, "gwas")
     return next((scan.run_id for scan in scans if (scan.run.trait, scan.run.name) == followed), None)
+
+
+def _named_by_locus(connection: Connection, results: list[Result]) -> pl.DataFrame:
+    """Return the favourable alleles on which the fresh results of `locus` agree. It may have had --better."""
+    fresh = [result for result in of_analysis(results, "locus") if not result.is_stale]
+    scans = {result.run_id: scan_of(result, results) for result in fresh}
+    rows = rows_of(connection, "loci", fresh).drop_nulls("favourable_allele")
+    scan = pl.col("run_id").replace_strict(scans, default=None, return_dtype=pl.Int64)
+    return rows.select(scan, "variant", "favourable_allele").unique().unique(KEY, keep="none")
 
 
 def _genes(connection: Connection, results: list[Result]) -> pl.DataFrame:
