@@ -13,6 +13,7 @@ from tests.support import write
 from warehouse.analytics.shared.trials import plot_data
 from warehouse.errors import InputError
 from warehouse.loaders.detect import format_of
+from warehouse.loaders.genotypes.letters import Coding
 from warehouse.loaders.map.parse import read_map
 from warehouse.loaders.phenotypes import treatments
 from warehouse.schema.annotation_options import AnnotationOptions
@@ -353,3 +354,62 @@ def test_subplots_of_a_latin_square_have_a_true_answer(made):
 def test_a_first_row_of_data_with_g_is_no_header(tmp_path):
     with pytest.raises(InputError):
         read(write(tmp_path / "t.csv", "1502,G,C\n1503,A,T\n1507,T,T\n1510,C,A\n"))
+
+
+def table_of_numbers(tmp_path, headings):
+    rng = random.Random(0)
+    rows = [[line, *(round(rng.gauss(20, 3), 2) for _ in headings)] for line in LINES]
+    return write(tmp_path / "t.csv", as_csv([["gen", *headings], *rows]))
+
+
+@pytest.mark.parametrize("headings", ["E1 E2 E3", "Loc1 Loc2", "2019 2020", "X2019 X2021", "Year_1 Year_2"])
+def test_a_column_for_each_environment_is_doubted(tmp_path, headings):
+    path = table_of_numbers(tmp_path, names := headings.split())
+    assert answers(path) == [{"numeric": names}]
+    assert traits(read(path, numeric=tuple(names))) == set(names)
+
+
+@pytest.mark.parametrize("headings", ["X1900 X2000 X2010 X2100", "E1 height", "CMD1 CMD2"])
+def test_other_numbered_headings_are_traits(tmp_path, headings):
+    assert traits(read(table_of_numbers(tmp_path, headings.split()))) == set(headings.split())
+
+
+def test_row_numbers_of_r_do_not_make_y_a_coordinate(made):
+    rows = [(number, *row, 30 + number**2 % 23) for number, row in enumerate(crossed(LINES, [1, 2]), 1)]
+    assert traits(read(made("X,gen,rep,y", rows))) == {"y", "kg"}
+
+
+@pytest.mark.parametrize(("heading", "is_trait"), [("IDpot", False), ("semis", False), ("Note", True)])
+def test_a_pot_or_a_sowing_is_no_trait_but_a_french_note_is(made, heading, is_trait):
+    rng = random.Random(1)
+    rows = [(*row, rng.randint(1, 20)) for row in crossed(LINES, [1, 2])]
+    assert (heading in traits(read(made(f"gen,rep,{heading}", rows)))) == is_trait
+
+
+def test_alpha_is_the_block_only_if_it_numbers_blocks(made):
+    rows = [
+        (line, rep, 1 + (n // 4 if rep == 1 else n % 3)) for n, line in enumerate(LINES) for rep in (1, 2)
+    ]
+    assert roles(read(made("gen,rep,Alpha", rows)))["block"] == "Alpha"
+    acids = [(line, rep, block + n / 100) for n, (line, rep, block) in enumerate(rows)]
+    assert "Alpha" in traits(read(made("gen,rep,Alpha", acids)))
+
+
+def test_positions_that_are_given_twice_are_no_doubt(made):
+    rows = [(line, n // 4 + 1, n % 4 + 1, n // 4 + 1, n % 4 + 1) for n, line in enumerate(LINES)]
+    result = read(made("gen,row,col,Row,Col", rows))
+    assert {"row", "col"} <= roles(result).keys() and traits(result) == {"kg"}
+
+
+def test_alleles_that_differ_only_in_case_are_refused():
+    split = Coding(None, frozenset()).split_letters
+    assert split("ag", ()) == (("A", "G"), False)
+    with pytest.raises(ValueError, match="letter case"):
+        split("Aa", ())
+
+
+def test_samples_with_coordinates_may_be_passports(made):
+    rows = [(f"S{n}", 2001 + n % 2, f"G{n % 4}", 32 + n / 100, 35 + n / 100) for n in range(12)]
+    first, *others = answers(made("Sample,Year,Type,Latitude,Longitude", rows))
+    assert first == {"format": "passports", "column": {"accession": "Sample"}}
+    assert {"column": {"accession": "Sample"}} in others

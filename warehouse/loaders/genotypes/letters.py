@@ -26,6 +26,7 @@ A_AND_B = ("A", "B")
 HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 NO_ALLELE = set("NX0.?-")
 CALL_FIX = "Write calls as letters, such as AG, R or NN. Declare another code for no call with --missing."
+CASE_FIX = "Write the allele a as B, so that the calls AA, Aa and aa become AA, AB and BB."
 NUMBER_FIX = "Write calls such as 1/2. Declare another code for no call with --missing."
 NOTES = {
     "minus_strand": (info, "The alleles of {} on the - strand were complemented to the forward strand."),
@@ -50,6 +51,11 @@ class Coding:
         text = spelling.strip().upper()
         if text in self.missing or text in NO_CALL_WORDS:
             return (), False
+        if set(spelling) - set("/|: ") == {
+            "A",
+            "a",
+        }:  # in upper case, this heterozygote would be a homozygote
+            raise ValueError("tells its alleles apart by letter case", CASE_FIX)
         is_ab = listed == A_AND_B
         if text == "0" and len(listed) == 2 and set(listed) & set("+-"):  # TASSEL's heterozygous indel
             text = "".join(listed)

@@ -13,7 +13,7 @@ from warehouse.loaders.phenotypes.headings import is_measure, is_weather
 from warehouse.loaders.shared.headers import ROLE_OF, WORDS, has_word, key
 from warehouse.loaders.shared.table import traits as kinds
 from warehouse.loaders.shared.table.accessions import PLACEHOLDER_NAME
-from warehouse.loaders.shared.table.content import holds_dates
+from warehouse.loaders.shared.table.content import YEAR, holds_dates, is_numbering
 from warehouse.loaders.shared.table.guesses import may_name_accessions, with_examples
 from warehouse.loaders.shared.table.readings import BY_NAME, DECLARED, of_roles
 from warehouse.loaders.shared.table.roles import ONTOLOGY_TRAIT, is_treatment
@@ -24,7 +24,9 @@ from warehouse.text.quoting import quoted
 
 WEATHER = "is named like a variable of the weather"
 BY_VALUES = "its name and its values"
-NUMBERED_PART = re.compile(r"([a-z]+)(\d+)")  # as in Env1 and Env2
+NUMBERED_PART = re.compile(r"([a-z]*)(\d{1,9})")  # as in Env1 and Env2
+ENVIRONMENT_ROLES = ("trial", "location", "year")
+YEAR_PREFIXES = ("", "x", "y")  # R writes the heading 2019 as X2019
 REPLICATE_STEMS = [name for name, role in ROLE_OF.items() if role in ("rep", "block")]
 REPLICATE_HEADING = re.compile(rf"(|r|b|{'|'.join(REPLICATE_STEMS)})(\d\d?)")
 ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii")
@@ -68,7 +70,9 @@ class Columns:
         stored: Collection[str],
     ) -> None:
         """Sort the columns of a wide table. `stored` has the names of the warehouse's traits."""
-        all_names, stored = judge.rows.sheet.cells.columns, {name.casefold() for name in stored}
+        sheet, stored = judge.rows.sheet, {name.casefold() for name in stored}
+        # R calls the row numbers of a saved table X. They do not make a column y a coordinate.
+        all_names = [name for name in sheet.cells.columns if name != "X" or not _numbers_rows(sheet, name)]
         unknown, factors = {}, {}
         for name, cells in cells_of.items():
             if not cells.count():
@@ -103,9 +107,10 @@ class Columns:
                 self.add([name], "trait", "numbers that vary")
         self.notes += [_possible_traits(names, why) for why, names in self.doubted.items()]
         self.notes += _spread_traits(self.of("trait"))
+        new = [name for name in self.of("trait") if name.casefold() not in stored and name not in declared]
         if judge.rows.roles.keys().isdisjoint(("rep", "block")):
-            new = [name for name in self.of("trait") if name.casefold() not in stored]
-            _refuse_replicates_in_columns(judge.rows.sheet, [name for name in new if name not in declared])
+            _refuse_replicates_in_columns(sheet, new)
+        _refuse_environments_in_columns(sheet, new, judge.rows.roles)
 
     def sort_factors(self, cells_of: Mapping[str, pl.Series], judge: Judge) -> None:
         """Settle, or ask about, the columns whose values every accession has equally often."""
@@ -156,6 +161,10 @@ def _possible_traits(names: list[str], why: str) -> Note:
     )
 
 
+def _numbers_rows(sheet: Sheet, name: str) -> bool:
+    return bool(sheet.column(name).is_unique().all()) and is_numbering(sheet.column(name))
+
+
 def _refuse_replicates_in_columns(sheet: Sheet, traits: Collection[str]) -> None:
     """Ask about a table that has a column for each replicate, as in a textbook."""
     series: dict[str, dict[int, str]] = {}
@@ -169,17 +178,39 @@ def _refuse_replicates_in_columns(sheet: Sheet, traits: Collection[str]) -> None
         # R1 and R2 are also stages of soybean, and 1, 2, 3... may be the bands of a spectrum.
         is_whole_table = len(names) == len(traits) <= len(ROMAN)
         if is_series and (stem in ROLE_OF or is_whole_table):
-            problem = (
-                f"the columns {listing(names.values(), 4)} look like the replicates of one trait.\n"
-                "If they are, give the table a row for each plot, with a column rep and one for the trait"
-            )
-            readings = {"They are separate traits": {"numeric": list(names.values())}}
-            raise sheet.doubt(problem, readings, "For separate traits, give --numeric NAME for each.")
+            raise _one_trait_question(sheet, list(names.values()), "replicates", "rep")
+
+
+def _refuse_environments_in_columns(sheet: Sheet, traits: Collection[str], roles: Collection[str]) -> None:
+    """Ask about a table that has a column for each environment or year, such as E1, E2 or 2019, 2020."""
+    series: dict[str, dict[int, str]] = {}
+    for name in traits:
+        if part := NUMBERED_PART.fullmatch(key(name)):
+            series.setdefault(part[1], {})[int(part[2])] = name
+    for stem, names in series.items():
+        role = "trial" if stem == "e" else ROLE_OF.get(stem)
+        if len(names) < 2:
+            continue
+        # The bands of a spectrum pass through 2000, but not all of them are like years.
+        if all(re.match(YEAR, str(number)) for number in names):
+            if "year" not in roles and (stem in YEAR_PREFIXES or role in ENVIRONMENT_ROLES):
+                raise _one_trait_question(sheet, list(names.values()), "years", "year")
+        elif role in ENVIRONMENT_ROLES and role not in roles and set(names) == set(range(1, len(names) + 1)):
+            raise _one_trait_question(sheet, list(names.values()), f"{role}s", role)
+
+
+def _one_trait_question(sheet: Sheet, names: list[str], parts: str, column: str) -> Exception:
+    problem = (
+        f"the columns {listing(names, 4)} look like the {parts} of one trait.\n"
+        f"If they are, give the table a row for each plot, with a column {column} and one for the trait"
+    )
+    readings = {"They are separate traits": {"numeric": names}}
+    return sheet.doubt(problem, readings, "For separate traits, give --numeric NAME for each.")
 
 
 def _spread_traits(traits: Collection[str]) -> Iterator[Note]:
     """Warn of a trait that has a column for each trial, location or year."""
-    for role in ("trial", "location", "year"):
+    for role in ENVIRONMENT_ROLES:
         parts = {name: NUMBERED_PART.fullmatch(key(name)) for name in traits}
         names = [name for name, part in parts.items() if part and ROLE_OF.get(part[1]) == role]
         if len(names) > 1:

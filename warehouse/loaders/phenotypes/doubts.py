@@ -66,7 +66,8 @@ class Judge:
         has_few_values = cells.n_unique() <= min(MAX_DOSES, len(cells) / 3)
         if has_few_values and (key(name) in WORDS["factors"] or self._may_explain_rows(name)):
             raise self.factor_question(name, "is named like a treatment, and has few values")
-        if is_condition(name) or (key(name) in WORDS["densities"] and self._records_management()):
+        is_sown = key(name) in WORDS["densities"] and self._records_management()
+        if is_condition(name) or is_sown or key(name) in WORDS["sowings"]:
             return "is named like a condition of the field"
         if self._is_structure(name):
             return "is named like a covariate of population structure"

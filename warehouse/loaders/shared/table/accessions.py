@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from warehouse.errors import InputError, listing
+from warehouse.loaders.shared.ambiguity import Flags
 from warehouse.loaders.shared.headers import POSSIBLE_NAMES, ROLE_OF, has_word, key, words_of
 from warehouse.loaders.shared.table import content
 from warehouse.loaders.shared.table.content import Rows, all_match, determines, is_numbering
@@ -15,6 +16,7 @@ from warehouse.loaders.shared.table.guesses import (
     affixed_role,
     may_name_accessions,
     which_column,
+    with_examples,
 )
 from warehouse.loaders.shared.table.sheet import Sheet
 from warehouse.loaders.shared.table.values import looks_numeric, without_missing
@@ -174,6 +176,19 @@ class Labels:
         )
         if "plot" in self.rows.roles:
             problem += ". If the plots belong to a layout, load that first"
+        ids = [name for name in self.texts if not self._repeats(name)]
+        has_coordinates = {"latitude", "longitude"} <= set(map(key, sheet.cells.columns))
+        if ids and has_coordinates and self.rows.roles.keys() <= {"year", "location"}:
+            readings: dict[str, Flags] = {
+                f"It holds the passports of {with_examples(sheet, ids[0])}, and no traits": {
+                    "format": "passports",
+                    "column": {"accession": ids[0]},
+                }
+            }
+            for name in candidates[:MAX_READINGS]:
+                statement = f"Its numbers are traits, and the accession is in {with_examples(sheet, name)}"
+                readings[statement] = {"column": {"accession": name}}
+            return sheet.doubt(problem, readings, "Say which with --column accession=NAME.")
         if candidates:
             return which_column(sheet, "accession", candidates[:MAX_READINGS], problem)
         return sheet.error(

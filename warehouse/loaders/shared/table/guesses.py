@@ -85,6 +85,8 @@ def guess_design(
     take("location", [name for name in free if key(name) in WORDS["instance"]], _varies)
     for role in ("rep", "block", "plot", "date", "plant", "check"):
         take(role, possible(role), functools.partial(_fits, role))
+    if "rep" in roles:
+        take("block", [name for name in free if key(name) in WORDS["lattices"]], _numbers_blocks)
     if "accession" not in roles:
         return roles
     unnamed = [name for name in free if key(name) not in ROLE_OF]
@@ -97,6 +99,12 @@ def guess_design(
         take("plot", possible("plot"), functools.partial(_fits, "plot"))
     take("trial", [name for name in unnamed if has_word(name, "treatments", "factors")], _is_own_field)
     return roles | _axes(Rows(sheet, roles), [name for name in unnamed if name not in roles.values()])
+
+
+def _numbers_blocks(rows: Rows, cells: pl.Series) -> bool:
+    """Return whether the cells are 1, 2, 3... and divide the replicates into parts of several plots."""
+    n_parts = rows.by("rep", extra=[cells]).n_unique()
+    return 2 * n_parts <= len(cells) and is_numbering(cells) and _varies(rows, cells)
 
 
 def _numbers_samples(rows: Rows, cells: pl.Series) -> bool:

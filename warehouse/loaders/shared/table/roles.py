@@ -140,6 +140,8 @@ def assign_roles(
 
 def _best_of(sheet: Sheet, role: str, names: list[str]) -> str:
     """Choose among columns that are all named like a role, or ask."""
+    if role in ("row", "col") and all(sheet.column(name).equals(sheet.column(names[0])) for name in names):
+        return min(names)  # ASReml needs each position twice: as a number and as a factor
     if role == "location":
         # A location's name may stand beside its abbreviation, or a field beside its station.
         n_places = sheet.cells.select(names).n_unique()

@@ -50,7 +50,11 @@ def why_attribute(name: str, cells: pl.Series, design: pl.DataFrame, columns: li
         return "Breedbase's own"
     if breedbase and any(map(ONTOLOGY_TRAIT.fullmatch, columns)) and filled.is_in(["0", "1"]).all():
         return TREATMENT  # older releases of Breedbase mark the treated plots with 1
-    if is_label(name, columns) or (is_code(name) and not filled.str.contains(FRACTION).any()):
+    # In French, a note is a score.
+    is_score = key(name) == "note" and 2 * len(filled) > len(cells) and looks_numeric(filled).all()
+    if not is_score and is_label(name, columns):
+        return BY_NAME
+    if is_code(name) and not filled.str.contains(FRACTION).any():
         return BY_NAME
     if is_text(filled):
         return TEXT
@@ -85,7 +89,8 @@ def doubt_about(name: str, cells: pl.Series, why: str) -> str | None:
 
 def is_code(name: str) -> bool:
     """Return whether the name shows that a column is no trait, unless it has decimals."""
-    return key(name) in WORDS["codes"] or any(word in WORDS["code_endings"] for word in words_of(name)[-1:])
+    is_listed = key(name).removeprefix("id") in WORDS["codes"]  # as in IDpot
+    return is_listed or any(word in WORDS["code_endings"] for word in words_of(name)[-1:])
 
 
 def is_label(name: str, columns: list[str]) -> bool:
