@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.analytics.panels import write_panel
+from tests.commands.programme import DOSAGES, plots, write_plots
 from tests.support import Notes, folder_state
 from warehouse import DataError, UsageError, Warehouse
 from warehouse.commands.plot import Wanted, plot
@@ -18,9 +20,13 @@ def released_warehouse(folder):
 
 
 @pytest.fixture(scope="module")
-def wh(tmp_path_factory):
-    wh = released_warehouse(tmp_path_factory.mktemp("results"))
-    wh.refresh()
+def wh(new_warehouse):
+    wh = new_warehouse()
+    rows = plots("T1", 1, "height") + plots("T2", 2, "height") + plots("T1", 3, "yield")
+    wh.load(write_plots(wh.path / "plots.csv", rows), write_panel(wh.path / "panel.vcf", DOSAGES))
+    wh.run("blup", plots=False)
+    wh.run("gwas", trait="height", plots=False)
+    wh.run("prune", plots=False)
     wh.exclude(trial="T1", trait="height", reason="Makes its results stale.")
     return wh
 

@@ -36,13 +36,22 @@ def unpacked(packed):
     }
 
 
+@pytest.fixture(scope="module")
+def migrated(tmp_path_factory):
+    """Until a write has stored the migration, each query repeats it."""
+    folder = tmp_path_factory.mktemp("old")
+    zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(folder)
+    wh = Warehouse(folder)
+    wh.load()
+    return wh
+
+
 @pytest.fixture
-def old_warehouse(tmp_path, monkeypatch):
-    zipfile.ZipFile(ROOT / "tests/store/format-2.zip").extractall(tmp_path)
+def old_warehouse(migrated, copy_of, monkeypatch):
     monkeypatch.setattr(figures, "MAX_FIGURES", 0)
     monkeypatch.setattr(Runner, "why_stale", lambda *_: [])  # slow, and tested elsewhere
     monkeypatch.setattr("warehouse.commands.report.check", lambda *_: [])
-    return Warehouse(tmp_path)
+    return copy_of(migrated)
 
 
 def test_results_of_an_earlier_method_are_left_out_and_listed(old_warehouse, monkeypatch):
