@@ -30,11 +30,11 @@ def for_peers(source, target):
     """Copy a VCF with row numbers for IDs, and with ./. for the no-calls `.`, `0/.` and `0/0` at DP 0."""
     lines, row = [], 0
     for line in gzip.decompress(source.read_bytes()).decode().splitlines():
-        cells = line.split("\t")
+        cells = line.split("\t", 9)
         if not line.startswith("#"):
             cells[2], row = str(row), row + 1
             if "DP" in (keys := cells[8].split(":")):
-                at = keys.index("DP")
+                at, cells[9:] = keys.index("DP"), cells[9].split("\t")
                 for i, fields in enumerate((cell.split(":") for cell in cells[9:]), 9):
                     if "." in fields[0] or (fields[0] in ("0/0", "0|0") and fields[at] == "0"):
                         cells[i] = ":".join(["./.", *fields[1:]])

@@ -2,6 +2,9 @@ import pytest
 
 from tests.support import real, vcf_text, write
 from warehouse.loaders.shared import lines
+from warehouse.store.inputs import frame
+from warehouse.store.project import read_project
+from warehouse.store.session import reading
 
 HUNDRED = [f"s{i}" for i in range(100)]
 
@@ -93,7 +96,8 @@ def test_calls_are_masked_before_the_call_rate_is_taken(wh, tmp_path):
 def test_new_thresholds_need_no_source_and_equal_a_fresh_load(new_warehouse, tmp_path, monkeypatch, name):
     def state(wh):
         views = ("snp_qc", "samples", "accession_qc", "genotype_calls", "filter_summary")
-        return [wh.sql(f"from {view} order by all").rows() for view in views]
+        with reading(read_project(wh.path), wh.notes) as connection:  # each opening counts the calls again
+            return [frame(connection, f"from {view} order by all").rows() for view in views]
 
     monkeypatch.setattr(lines, "CHUNK_BYTES", 2**15)
     path = tmp_path / "a.vcf.gz"

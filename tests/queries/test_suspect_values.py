@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.commands.programme import command
 from tests.queries.planted_values import SOUND, planted_table
-from tests.support import cli, peer, real, write
+from tests.support import peer, real, write
 from warehouse.errors import DataError, UsageError
 
 FAULTS = Path(__file__).parent.parent / "faults" / "values"
@@ -94,7 +95,7 @@ def test_an_acceptance_is_traced_is_reversible_and_covers_only_its_value(wh, tmp
     for scope, error in [({}, UsageError), ({"plot": "none"}, DataError), ({"kind": "code"}, DataError)]:
         with pytest.raises(error):
             wh.accept(reason="weighed again", **scope)
-    assert cli("accept", "--trait", "DM", "--reason", "weighed again", cwd=wh.path).returncode == 0
+    assert command(wh, "accept", "--trait", "DM", "--reason", "weighed again").exit_code == 0
     assert not suspects(wh)
     assert wh.explain("blup")[0]["state"] == "stale"
     blups(wh)

@@ -45,15 +45,23 @@ def unlisted_files(wh):
     return {path.relative_to(wh.path).as_posix() for path in found} - listed
 
 
+def sizes_under(folder):
+    """This is called thousands of times, for which `Path.rglob` is too slow."""
+    for entry in list(os.scandir(folder)):
+        yield entry.path, entry.stat().st_size
+        if entry.is_dir():
+            yield from sizes_under(entry)
+
+
 @not_on_windows("a catalog cannot be copied while it is written")
 def test_a_kill_at_any_step_leaves_the_state_before_or_after(wh, tmp_path):
     """A kill leaves the folder as it is, so each state that it passes through, line by line, is tried."""
-    states = {}
+    states, store_code = {}, str(Path(draft.__file__).parent)
 
     def trace(frame, *_):
-        if Path(frame.f_code.co_filename).parent != Path(draft.__file__).parent:
+        if not frame.f_code.co_filename.startswith(store_code):
             return None
-        state = tuple(sorted((path, path.stat().st_size) for path in wh.path.rglob("*")))
+        state = frozenset(sizes_under(wh.path))
         if state not in states:
             states[state] = Warehouse(shutil.copytree(wh.path, tmp_path / str(len(states))))
         return (

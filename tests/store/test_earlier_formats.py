@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from warehouse import Warehouse
-from warehouse.store.catalog import select_rows
+from warehouse.store.catalog import identifier, select_rows
 from warehouse.store.manifest import StoredFile
 
 
@@ -18,10 +18,8 @@ def opened_whole(archive, tmp_path):
     old.load()  # stores this release's views
     with duckdb.connect(tmp_path / "warehouse.duckdb", read_only=True) as client:
         for view, (columns, n_rows) in json.loads((tmp_path / "views.json").read_text()).items():
-            assert (
-                len(client.sql(f"from {view}").select(*map(duckdb.ColumnExpression, columns)).fetchall())
-                == n_rows
-            )
+            query = f"select {', '.join(map(identifier, columns))} from {view}"
+            assert len(client.execute(query).fetchall()) == n_rows, view
     return old
 
 
