@@ -14,7 +14,7 @@ from warehouse.commands.plot import Wanted, plot
 
 
 def released_warehouse(folder):
-    with zipfile.ZipFile(Path(__file__).parents[1] / "store/format-2.zip") as archive:
+    with zipfile.ZipFile(Path(__file__).parents[1] / "store/format-1.zip") as archive:
         archive.extractall(folder)
     return Warehouse(folder, listener=Notes())
 
@@ -44,7 +44,7 @@ def test_plot_redraws_a_stale_result_and_stores_nothing(call, wh):
 
 def test_results_of_an_earlier_method_are_skipped_unless_named(tmp_path):
     wh, notes = released_warehouse(tmp_path), Notes()
-    wh.run("markers", dataset="a", plots=False)
+    wh.run("markers", dataset="panel", plots=False)
     with pytest.raises(DataError, match="blup height"):
         wh.plot("blup", trait="height")
     drawn = plot(wh.path, Wanted(kind="density"), "svg", None, None, notes)

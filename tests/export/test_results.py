@@ -182,7 +182,7 @@ def test_stale_results_are_exported_with_a_warning(wh, export, copy_of):
 
 
 def test_blups_that_were_stored_without_adjusted_means_give_no_empty_file(export, tmp_path):
-    shutil.unpack_archive(ROOT / "tests/store/format-2.zip", tmp_path / "old")
+    shutil.unpack_archive(ROOT / "tests/store/format-1.zip", tmp_path / "old")
     old = Warehouse(tmp_path / "old")
     with pytest.raises(DataError, match="warehouse refresh"):
         export("wide_blups", "means.csv", old, value="adjusted_mean")
