@@ -45,8 +45,11 @@ def mixed_scan(y, dosages, chroms=None, covariates=(), ploidy=2, tested=None):
     fixed = with_intercept(len(y), covariates)
     x = imputed(dosages if tested is None else tested)
     effect, se = np.empty((2, len(x)))
-    for own in [np.ones(len(x), bool)] if chroms is None else [chroms == c for c in np.unique(chroms)]:
-        k = kinship(dosages if chroms is None else dosages[~own], ploidy)
+    groups = [np.ones(len(x), bool)] if chroms is None else [chroms == c for c in np.unique(chroms)]
+    parts = np.array([kinship(dosages[own], ploidy) for own in groups])
+    for index, own in enumerate(groups):
+        others = [group.sum() * (chroms is None or i != index) for i, group in enumerate(groups)]
+        k = np.average(parts, axis=0, weights=others)
         p = projection(reml_ratio(y, k, fixed), k, fixed)
         xpx = ((x[own] @ p) * x[own]).sum(axis=1)
         effect[own] = x[own] @ p @ y / xpx

@@ -3,6 +3,7 @@
 import gzip
 
 import numpy as np
+import polars as pl
 
 from tests.support import vcf_text, write
 
@@ -19,13 +20,11 @@ def names(n):
 
 def write_panel(path, dosages, chroms=None, ploidy=2):
     """Write dosages as a VCF of SNPs m0, m1... and accessions A000, A001..."""
-    ploidies = np.broadcast_to(ploidy, dosages.shape[1])
+    ploidies = np.broadcast_to(ploidy, dosages.shape[1]).tolist()
     records = []
-    for index, row in enumerate(dosages):
-        calls = [
-            "." if np.isnan(d) else "/".join("0" * (k - int(d)) + "1" * int(d))
-            for d, k in zip(row, ploidies, strict=True)
-        ]
+    text = {(d, k): "/".join("0" * (k - d) + "1" * d) for k in set(ploidies) for d in range(k + 1)}
+    for index, row in enumerate(dosages.tolist()):
+        calls = ["." if d != d else text[int(d), k] for d, k in zip(row, ploidies, strict=True)]
         chrom = 1 + 3 * index // len(dosages) if chroms is None else chroms[index]
         records.append(f"{chrom} {1000 * (index + 1)} m{index} A G . . . GT {' '.join(calls)}")
     return write(path, vcf_text(names(dosages.shape[1]), records))
@@ -40,14 +39,14 @@ def write_values(path, **columns):
 
 def read_panel(path, samples):
     """Read a diploid VCF without missing calls plainly: names, chromosomes, GT dosages, and DS or else GT."""
-    with gzip.open(path, "rt") as file:
-        header, *records = [line.rstrip("\n").split("\t") for line in file if not line.startswith("##")]
-    columns = [header.index(sample) for sample in samples]
-    called = np.array([[record[c][:3].count("1") for c in columns] for record in records], float)
-    imputed = called
-    if records[0][8] == "GT:DS":
-        imputed = np.array([[record[c][4:] for c in columns] for record in records], float)
-    return np.array([r[2] for r in records]), np.array([r[0] for r in records]), called, imputed
+    text = gzip.decompress(path.read_bytes())
+    rows = pl.read_csv(text[text.index(b"#CHROM") :], separator="\t", infer_schema=False)
+    cells = rows.select(list(samples))
+    count = pl.all().str.head(3).str.count_matches("1", literal=True)
+    called = imputed = cells.select(count.cast(float)).to_numpy(order="c")
+    if rows["FORMAT"][0] == "GT:DS":
+        imputed = cells.select(pl.all().str.slice(4).cast(float)).to_numpy(order="c")
+    return np.array(rows["ID"].to_list()), np.array(rows["#CHROM"].to_list()), called, imputed
 
 
 def text_of(notes, code):
