@@ -1,6 +1,5 @@
 """Shared by tests. Without real data or a peer program a test skips, except in CI, where it fails."""
 
-import functools
 import hashlib
 import os
 import shlex
@@ -49,17 +48,14 @@ def peer(program, *arguments, cwd=None):
     return done.stdout
 
 
-@functools.cache
-def _has_r_package(program, package):
-    return peer(program, "-e", f"cat(nzchar(system.file(package = '{package}')))") == "TRUE"
-
-
 def r_script(package, code, *arguments):
     """Run R code that needs `package`. gaston, glmmTMB and rrBLUP are in the peers' own R."""
     program = "r/bin/Rscript" if package in ("gaston", "glmmTMB", "rrBLUP") else "Rscript"
-    if not _has_r_package(program, package):
+    check = f"if (!nzchar(system.file(package = '{package}'))) {{ cat('not installed'); quit() }}"
+    output = peer(program, "-e", check, "-e", f"suppressMessages(library({package}))", "-e", code, *arguments)
+    if output == "not installed":
         unavailable(f"R package {package}")
-    return peer(program, "-e", f"suppressMessages(library({package}))", "-e", code, *arguments)
+    return output
 
 
 class Notes(Listener):

@@ -24,16 +24,25 @@ write.csv(data.frame(a = names[1, ], b = names[2, ], p = tests$p.value, critical
 """
 
 
+@pytest.fixture(scope="module")
+def compared(new_warehouse, tmp_path_factory):
+    """Each case's BLUEs and summary, and the pairs of emmeans."""
+    folder, cases, code = tmp_path_factory.mktemp("pairs"), {}, ""
+    for name, (trait, design) in CASES.items():
+        path, wh, output = real(f"trials-agridat/{name}.csv"), new_warehouse(), folder / f"{name}.csv"
+        wh.load(path)
+        rows = wh.run("blue", trait=trait, residual="units", plots=False).filter(ACROSS)
+        summary = wh.sql("from blue_summary").filter(ACROSS).row(0, named=True)
+        code += PAIRS.format(path=path, design=design, trait=trait, formula=summary["formula"], output=output)
+        cases[name] = rows, summary, output
+    (folder / "pairs.R").write_text(code)
+    r_script("emmeans", f"source('{folder}/pairs.R')")
+    return cases
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_letters_show_the_pairs_that_differ_in_emmeans(name, new_warehouse, tmp_path):
-    (trait, design), path, wh = CASES[name], real(f"trials-agridat/{name}.csv"), new_warehouse()
-    wh.load(path)
-    rows = wh.run("blue", trait=trait, residual="units", plots=False).filter(ACROSS)
-    summary = wh.sql("from blue_summary").filter(ACROSS).row(0, named=True)
-    output = tmp_path / "pairs.csv"
-    code = PAIRS.format(path=path, design=design, trait=trait, formula=summary["formula"], output=output)
-    (tmp_path / "pairs.R").write_text(code)
-    r_script("emmeans", f"source('{tmp_path}/pairs.R')")
+def test_letters_show_the_pairs_that_differ_in_emmeans(compared, name):
+    rows, summary, output = compared[name]
     theirs = pl.read_csv(output, schema_overrides={"a": pl.String, "b": pl.String})
     first, second = ([rows["accession"].index_of(name) for name in theirs[side]] for side in "ab")
     differs = ~shared(rows["tukey_group"])[first, second]

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.analytics.panels import REAL_SETS
-from tests.support import r_script, real
+from tests.support import r_script, real, write
 
 COLUMNS = {
     "maize": "accession = Variety_ID, trial = Experiment, year = year, rep = Replicate, block = block, "
@@ -18,7 +18,7 @@ COLUMNS = {
 BY_BLOCK = "y ~ trial + (1|accession) + (1|accession:trial) + (1|trial:rep) + (1|trial:rep:block)"
 # PEVs come from the inverse of the whole coefficient matrix, built from lme4's variances.
 LME4 = """
-arguments <- commandArgs(TRUE); raw <- read.csv(arguments[1]); raw <- raw[!is.na(raw[[arguments[2]]]), ]
+raw <- read.csv(arguments[1]); raw <- raw[!is.na(raw[[arguments[2]]]), ]
 plots <- as.data.frame(lapply(with(raw, list(%s)), factor)); plots$y <- raw[[arguments[2]]]
 control <- lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9), calc.derivs = FALSE)
 fit <- suppressMessages(lmer(as.formula(arguments[3]), plots, control = control))
@@ -32,33 +32,41 @@ blups <- ranef(fit, condVar = FALSE)$accession
 pev <- diag(inverse) * VarCorr(fit)$accession[1]
 predicted <- data.frame(accession = rownames(blups), blup = blups[, 1], pev)
 write.csv(predicted, file.path(arguments[4], "blups.csv"))
-cat(sprintf("%%.6f", REMLcrit(fit)))
+cat(sprintf("%%.6f ", REMLcrit(fit)))
 """
+CASES = [
+    ("maize", BY_BLOCK + " + (1|trial:row) + (1|trial:col)"),
+    ("yam", BY_BLOCK),
+    ("cassava", BY_BLOCK),
+    ("cassava", "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"),
+]
 
 
-@pytest.mark.parametrize(
-    ("name", "formula"),
-    [
-        ("maize", BY_BLOCK + " + (1|trial:row) + (1|trial:col)"),
-        ("yam", BY_BLOCK),
-        ("cassava", BY_BLOCK),
-        ("cassava", "y ~ year + (1|accession) + (1|accession:year) + (1|year:rep)"),
-    ],
-)
-def test_variances_blups_and_pevs_match_lme4(real_set, tmp_path, name, formula):
-    warehouse, trait = real_set(name)
-    ours = warehouse.run("blup", plots=False, trait=trait, formula=formula, name="lme4")
-    summary = warehouse.sql("from blup_summary where name = 'lme4'").row(0, named=True)
-    folder, _, plots, _ = REAL_SETS[name]
-    code = (LME4 % COLUMNS[name]).replace("\n", ";").strip(";")
-    criterion = r_script("lme4", code, real(folder) / plots, trait, summary["formula"], tmp_path)
+@pytest.fixture(scope="module")
+def compared(real_set, tmp_path_factory):
+    """For each case: our BLUPs, summary and variances, the folder of lme4's files, and its REML criterion."""
+    cases, code = [], ""
+    for name, formula in CASES:
+        (warehouse, trait), output = real_set(name), tmp_path_factory.mktemp("lme4")
+        ours = warehouse.run("blup", plots=False, trait=trait, formula=formula, name="lme4")
+        summary = warehouse.sql("from blup_summary where name = 'lme4'").row(0, named=True)
+        components = warehouse.sql("select term, variance from variance_components where name = 'lme4'")
+        cases.append((ours, summary, components, output))
+        folder, _, plots, _ = REAL_SETS[name]
+        code += f"arguments <- c('{real(folder) / plots}', '{trait}', '{summary['formula']}', '{output}')"
+        code += LME4 % COLUMNS[name]
+    criteria = r_script("lme4", f"source('{write(output / 'fits.R', code)}')").split()
+    return [(*case, criterion) for case, criterion in zip(cases, criteria, strict=True)]
 
+
+@pytest.mark.parametrize("case", range(len(CASES)), ids=[f"{c[0]}-{n}" for n, c in enumerate(CASES)])
+def test_variances_blups_and_pevs_match_lme4(compared, case):
+    ours, summary, components, output, criterion = compared[case]
     assert summary["reml_criterion"] == pytest.approx(float(criterion), abs=1e-3)
-    variances = {term.lower(): v for _, term, v in pl.read_csv(tmp_path / "variances.csv").rows()}
-    components = warehouse.sql("select term, variance from variance_components where name = 'lme4'")
+    variances = {term.lower(): v for _, term, v in pl.read_csv(output / "variances.csv").rows()}
     # lme4 stops just short of a variance at zero.
     assert dict(components.rows()) == pytest.approx(variances, rel=1e-3, abs=1e-9 * variances["residual"])
-    theirs = pl.read_csv(tmp_path / "blups.csv", schema_overrides={"accession": pl.String}).sort("accession")
+    theirs = pl.read_csv(output / "blups.csv", schema_overrides={"accession": pl.String}).sort("accession")
     assert ours["accession"].equals(theirs["accession"])
     for column in ("blup", "pev"):
         assert_allclose(ours[column], theirs[column], rtol=0, atol=1e-4 * np.ptp(theirs[column].to_numpy()))

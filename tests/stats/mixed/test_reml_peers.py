@@ -9,10 +9,10 @@ import pytest
 from tests.support import r_script, real
 from warehouse.stats.mixed.reml import Fixed, fit_reml
 
-# A row without a level (code -1) gets a zero in that term's column of Z. Prints the criterion, the
+# A row without a level (code -1) gets a zero in that term's column of Z. Writes the criterion, the
 # variances and each term's BLUPs, a line each.
 LME4 = """
-d <- read.csv(commandArgs(TRUE)[1])
+for (file in commandArgs(TRUE)) { d <- read.csv(file)
 fixed <- grep("^[fx]", names(d), value = TRUE); random <- grep("^r", names(d), value = TRUE)
 for (f in grep("^f", fixed, value = TRUE)) d[[f]] <- factor(d[[f]])
 for (r in random) { d[[paste0("has", r)]] <- as.numeric(d[[r]] >= 0); d[[r]] <- factor(pmax(d[[r]], 0)) }
@@ -21,7 +21,8 @@ control <- lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9), calc
 m <- suppressMessages(lmer(reformulate(terms, "y"), d, control = control))
 variances <- c(sapply(random, function(r) VarCorr(m)[[r]][1]), sigma(m)^2)
 blups <- lapply(ranef(m, condVar = FALSE)[random], function(b) b[, 1])
-for (v in c(list(REMLcrit(m), variances), blups)) writeLines(paste(sprintf("%.15g", v), collapse = ","))
+numbers <- function(v) paste(sprintf("%.15g", v), collapse = ",")
+writeLines(sapply(c(list(REMLcrit(m), variances), blups), numbers), paste0(file, ".fit")) }
 """.strip().replace("\n", "; ")
 
 
@@ -39,12 +40,21 @@ def intercept(y):
     return Fixed(np.zeros(len(y), dtype=np.int64))
 
 
-def assert_matches_lme4(folder, y, fixed, random):
-    columns = {"y": y} | {f"r{k}": codes for k, codes in enumerate(random)}
-    for k, term in enumerate(fixed):
-        columns |= {f"f{k}": term.codes} if term.values is None else {f"x{k}": term.values}
-    pl.DataFrame(columns).write_csv(folder / "plots.csv")
-    lines = r_script("lme4", LME4, folder / "plots.csv").splitlines()
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    """For each design: its values, fixed and random terms, and the lines that lme4 wrote."""
+    folder = tmp_path_factory.mktemp("lme4")
+    designs = {make.__name__: make() for make in (row_column, augmented, collinear)}
+    for name, (y, fixed, random) in designs.items():
+        columns = {"y": y} | {f"r{k}": codes for k, codes in enumerate(random)}
+        for k, term in enumerate(fixed):
+            columns |= {f"f{k}": term.codes} if term.values is None else {f"x{k}": term.values}
+        pl.DataFrame(columns).write_csv(folder / name)
+    r_script("lme4", LME4, *(folder / name for name in designs))
+    return {name: (*own, (folder / f"{name}.fit").read_text().splitlines()) for name, own in designs.items()}
+
+
+def assert_matches_lme4(y, fixed, random, lines):
     criterion, variances, *blups = (np.array(json.loads(f"[{line}]")) for line in lines)
 
     fit = fit_reml(y, [intercept(y), *fixed], random)
@@ -79,19 +89,19 @@ def test_cassava_history_matches_recorded_lme4_fit():
     assert fit.criterion == pytest.approx(297692.386, abs=1e-3)
 
 
-def test_row_column_trials_match_lme4(tmp_path):
+def row_column():
     table, y = measured("trials-agridat/damesa.maize.csv", "yield")
     terms = [["gen"], ["gen", "site"], ["site", "rep"], ["site", "rep", "block"], ["site", "col"]]
-    assert_matches_lme4(tmp_path, y, [Fixed(levels(table, "site"))], [levels(table, *t) for t in terms])
+    return y, [Fixed(levels(table, "site"))], [levels(table, *term) for term in terms]
 
 
-def test_augmented_trials_match_lme4(tmp_path):
+def augmented():
     table, y = measured("trials-agridat/belamkar.augmented.csv", "yield")
     terms = [["loc"], ["gen"], ["gen", "loc"], ["loc", "rep", "iblock"]]
-    assert_matches_lme4(tmp_path, y, [], [levels(table, *term) for term in terms])
+    return y, [], [levels(table, *term) for term in terms]
 
 
-def test_collinear_terms_and_missing_levels_match_lme4(tmp_path):
+def collinear():
     rng = np.random.default_rng(3)
     trial, accession, row, rep = rng.integers([9, 60, 8, 2], size=(500, 4)).T
     row = np.where(trial < 5, trial * 8 + row, -1)
@@ -103,5 +113,14 @@ def test_collinear_terms_and_missing_levels_match_lme4(tmp_path):
     # The trials span the rainfall, so the criterion depends on which of their columns are dropped.
     rainfall, sown = rng.normal(900, 200, size=9)[trial], rng.normal(2019, 3, size=500)
     fixed = [Fixed(zeros, rainfall), Fixed(trial // 3), Fixed(trial), Fixed(zeros, sown)]
-    fit = assert_matches_lme4(tmp_path, y, fixed, [accession, row, rep])
+    return y, fixed, [accession, row, rep]
+
+
+@pytest.mark.parametrize("design", ["row_column", "augmented"])
+def test_real_trials_match_lme4(compared, design):
+    assert_matches_lme4(*compared[design])
+
+
+def test_collinear_terms_and_missing_levels_match_lme4(compared):
+    fit = assert_matches_lme4(*compared["collinear"])
     assert fit.variances[2] == 0
