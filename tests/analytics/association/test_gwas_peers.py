@@ -15,9 +15,10 @@ from tests.support import cli, peer, r_script, real, write
 GASTON = """
 arguments <- commandArgs(TRUE); x <- read.bed.matrix(arguments[1], verbose = FALSE); standardize(x) <- "p"
 y <- scan(arguments[2], quiet = TRUE); chroms <- unique(x@snps$chr)
+sums <- lapply(chroms, function(c) (sum(x@snps$chr == c) - 1) * GRM(x[, x@snps$chr == c], autosome.only = F))
 for (own in chroms) {
-others <- if (length(chroms) > 1) x[, x@snps$chr != own] else x
-k <- GRM(others, autosome.only = FALSE)
+others <- chroms != own | length(chroms) == 1
+k <- Reduce("+", sums[others]) / (sum(x@snps$chr %in% chroms[others]) - 1)
 tests <- association.test(x[, x@snps$chr == own], y, method = "lmm", test = "score", K = k, verbose = FALSE)
 writeLines(paste(tests$id, -log10(tests$p))) }
 """
@@ -49,6 +50,7 @@ def scanned(real_set, tmp_path_factory):
         y = used["value"].to_numpy()
         np.savetxt(folder / "y", y)
 
+        @functools.cache
         def bed():
             write(folder / "keep", "".join(f"0 {sample}\n" for sample in used["sample"]))
             write(folder / "snps", "\n".join(variants[kept]))
@@ -111,10 +113,15 @@ def test_loco_matches_gaston(scanned, name):
 def test_exact_matches_gemma(scanned, name):
     s = scanned(name)
     np.savetxt(s.folder / "k", dense.kinship(s.called))
-    options = ["-k", "k", "-p", "y", "-lmm", 1, "-maf", 0, "-o", "gemma"]
+    # Given the kinship, each SNP is tested alone, so GEMMA needs only a sample.
+    sample = np.random.default_rng(1).permutation(s.variants)[:3000].tolist()
+    write(s.folder / "sample", "\n".join([*sample, ""]))
+    options = ["-k", "k", "-p", "y", "-snps", "sample", "-lmm", 1, "-maf", 0, "-o", "gemma"]
     peer("gemma", "-bfile", s.bed(), *options, cwd=s.folder)
     theirs = pl.read_csv(s.folder / "output/gemma.assoc.txt", separator="\t")
     ours = s.run(dosages="calls", loco=False, exact=True, name="exact")
+    assert ours["variant"].to_list() == s.variants.tolist()
+    ours = ours.filter(pl.col("variant").is_in(sample))
     # GEMMA's search fails on nine maize SNPs, whose variance ratio is at its upper bound.
     converged = theirs["p_wald"].is_not_nan()
     assert converged.mean() > 0.999
@@ -156,15 +163,11 @@ def test_the_first_lead_has_plinks_clump(scanned, wh, tmp_path):
     assert leads.row(0) == (rows[0][2], int(rows[0][5]) + 1)
 
 
-def test_commands_find_the_published_maize_yield_locus(tmp_path):
-    data = real("maize-drops")
-    assert cli("init", tmp_path).returncode == 0
-    columns = ["--column", "accession=Variety_ID", "--column", "trial=Experiment"]
-    loaded = cli("load", data / "genotypes.vcf.gz", data / "plots.csv.gz", *columns, cwd=tmp_path)
-    assert "246 accessions with both" in loaded.stderr
-    ran = cli("run", "gwas", "--trait", "grain.yield", cwd=tmp_path)
+def test_commands_find_the_published_maize_yield_locus(real_set, copy_of):
+    loaded, trait = real_set("maize")
+    assert "246 accessions with both" in loaded.notes.text
+    wh = copy_of(loaded)
+    ran = cli("run", "gwas", "--trait", trait, "--no-plots", cwd=wh.path)
     assert "PZE-106021419" in ran.stdout
-    query = "select chrom, pos, effect < 0, threshold from gwas_leads order by p_value limit 1"
-    assert (
-        cli("sql", query, "--format", "csv", cwd=tmp_path).stdout.split()[-1] == "6,18991091,true,bonferroni"
-    )
+    query = "select chrom, pos, effect < 0, threshold from gwas_leads where name = 'default' order by p_value"
+    assert wh.sql(query).row(0) == ("6", 18991091, True, "bonferroni")

@@ -1,11 +1,13 @@
 """`blue` on the real trials of agridat, against emmeans on lme4 reading the same files for itself."""
 
+import functools
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support import r_script, real
+from tests.support import r_script, real, write
 
 FILES = {  # each with its trait, and R's way to the design
     "john.alpha": ("yield", "trial = 1, rep = rep, block = block, row = row, col = col"),
@@ -52,17 +54,30 @@ def path_of(name):
 
 
 @pytest.fixture(scope="module")
-def compared(new_warehouse, tmp_path_factory):
+def loaded(new_warehouse):
+    """A function that gives a file's warehouse. Of barrero.maize, it holds the last two years."""
+
+    @functools.cache
+    def get(name):
+        wh, path = new_warehouse(), path_of(name)
+        if name == "barrero.maize":
+            plots = pl.read_csv(path, infer_schema=False).filter(pl.col("year").is_in(["2009", "2010"]))
+            path = write(wh.path / "plots.csv", plots.write_csv())
+        wh.load(path)
+        return wh
+
+    return get
+
+
+@pytest.fixture(scope="module")
+def compared(loaded, tmp_path_factory):
     """Each case's rows of ours beside those of emmeans, and its row of blue_summary."""
-    folder, loaded, ours, code = tmp_path_factory.mktemp("emmeans"), {}, [], EMMEANS
+    folder, ours, code = tmp_path_factory.mktemp("emmeans"), [], EMMEANS
     for number, (name, options, environment, chosen) in enumerate(CASES):
         trait, design = FILES[name]
-        if name not in loaded:
-            loaded[name] = new_warehouse()
-            loaded[name].load(path_of(name))
         own = pl.col("environment").eq_missing(environment)
-        rows = loaded[name].run("blue", trait=trait, plots=False, **options).filter(own)
-        summary = loaded[name].sql("from blue_summary").filter(own).row(0, named=True)
+        rows = loaded(name).run("blue", trait=trait, plots=False, **options).filter(own)
+        summary = loaded(name).sql("from blue_summary").filter(own).row(0, named=True)
         ours.append((rows, summary))
         code += (
             f"with(subset(read.csv('{path_of(name)}'), {chosen}), means(list(accession = gen, {design}), "
@@ -109,10 +124,10 @@ def test_alpha_lattice_has_its_published_figures(wh):
     assert 0.142902 / (0.142902 + difference / 2) == pytest.approx(0.803, abs=5e-4)
 
 
-def test_all_eight_augmented_trials_have_the_figures_of_lme4(wh):
+def test_all_eight_augmented_trials_have_the_figures_of_lme4(loaded):
     # lme4 with bobyqa, and emmeans, on the design's terms; they take half a minute.
-    wh.load(path_of("belamkar.augmented"))
-    wh.run("blue", plots=False, **ONE_VARIANCE)
+    wh = loaded("belamkar.augmented")
+    wh.run("blue", trait="yield", plots=False, **ONE_VARIANCE)
     variances = dict(wh.sql("select term, variance from blue_variances where environment is null").rows())
     expected = {"accession:trial": 42.1386, "trial:rep": 27.80384, "trial:rep:block": 7.906987}
     expected |= {"trial:row": 5.234577, "trial:col": 4.640143, "residual": 29.64272}
