@@ -25,6 +25,12 @@ def real_set(new_warehouse):
     return get
 
 
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Runs and reports draw nothing. For tests that read only the text and tables of a report."""
+    monkeypatch.setattr("warehouse.report.plots.has_plots", lambda _: False)
+
+
 @pytest.fixture(scope="session")
 def example(new_warehouse):
     """The built-in example's genotypes and plots. Tests that share it must name their results apart."""

@@ -22,7 +22,7 @@ def load_year(warehouse, folder, year, places, truth):
     warehouse.load(folder / f"{year}.csv")
 
 
-def test_the_record_is_kept_through_reruns_and_vacuum(wh, tmp_path):
+def test_the_record_is_kept_through_reruns_and_vacuum(wh, tmp_path, no_plots):
     first = MATERIAL.load(wh, tmp_path).run("predict", **QUICK).sort("accession").tail(60)
     assert wh.sql("from prediction_track_record").is_empty()
 

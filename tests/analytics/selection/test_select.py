@@ -101,7 +101,8 @@ def test_the_limits_hold_and_bind(selected):
 
 
 def test_merit_and_expected_values_follow_from_the_predictions(selected):
-    crosses = selected.run("select", weight={"dm": 2, "hcn": 0}, name="dm")  # one trait borrows from none
+    # One trait borrows from none.
+    crosses = selected.run("select", weight={"dm": 2, "hcn": 0}, name="dm", plots=False)
     values = view(selected, "breeding_values").join(view(selected, "prediction_summary"), "trait")
     z = 2 * pl.col("gebv") / pl.col("genetic_sd")
     merit = dict(values.filter(trait="dm").select("accession", z).rows())
@@ -139,7 +140,7 @@ def test_bad_weights_are_refused(selected, weight):
 
 
 def test_the_command_line_gives_a_workbook(selected, tmp_path):
-    done = cli("-C", selected.path, "run", "select", "--weight", "dm=2", "--weight", "hcn=-1")
+    done = cli("-C", selected.path, "run", "select", "--weight", "dm=2", "--weight", "hcn=-1", "--no-plots")
     assert "select is up to date" in done.stderr and selected.crosses["expected"][0] in done.stdout
     selected.export("crosses", tmp_path / "crosses.xlsx", name="default")
     header, *rows = (

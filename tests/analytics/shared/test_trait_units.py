@@ -20,7 +20,7 @@ def sheet(warehouse, name):
     return [dict(zip(heading, row, strict=True)) for row in rows]
 
 
-def test_a_poor_check_with_many_plots_does_not_lower_the_expected_values(wh):
+def test_a_poor_check_with_many_plots_does_not_lower_the_expected_values(wh, no_plots):
     wh.load(FAULTS / "mean.csv")
     wh.run("select", weight={"yield": 1}, crosses=1)
     assert wh.sql("select expected from parents where accession = 'C9'").item() == "yield 33.8"
@@ -68,7 +68,7 @@ def test_markers_link_the_groups_in_predictions(divided, copy_of):
 
 
 def test_selection_on_blups_stays_within_one_group(divided):
-    options = {"weight": {"dm": 1}, "source": "blup", "max_relatedness": 1}
+    options = {"weight": {"dm": 1}, "source": "blup", "max_relatedness": 1, "plots": False}
     for name, accessions, expected in (("all", None, 96), ("apart", sorted(divided.apart), 64)):
         divided.run("select", name=name, accessions=accessions, **options)
         parents = divided.sql("from parents join blups using (accession) where parents.name = ?", [name])
@@ -77,7 +77,7 @@ def test_selection_on_blups_stays_within_one_group(divided):
         assert mean == pytest.approx(parents["adjusted_mean"].mean())
 
 
-def test_the_report_and_exports_keep_the_groups_apart(divided, tmp_path):
+def test_the_report_and_exports_keep_the_groups_apart(divided, tmp_path, no_plots):
     divided.report()
     assert not {row["accession"] for row in sheet(divided, "Best accessions")} & divided.apart
     assert {

@@ -39,7 +39,7 @@ def test_expected_values_of_parents_name_the_scale(logged, source):
     assert expected.str.contains(r"^height 3\.\d+ log\(cm\)$").all()
 
 
-def test_the_report_and_stability_name_the_scale(logged, tmp_path):
+def test_the_report_and_stability_name_the_scale(logged, tmp_path, no_plots):
     logged.run("stability", plots=False)
     assert logged.sql("select unit from stability_summary").item() == "log(cm)"
     logged.report(tmp_path / "report.html")
