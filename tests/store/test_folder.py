@@ -12,6 +12,7 @@ import pytest
 from tests.store.small import CALLS, DOSAGES, VCF, column, fill, heights, trial
 from tests.support import folder_state, not_on_windows, peer, vcf_text, write
 from warehouse import StoreError, Warehouse
+from warehouse.schema import FORMAT_VERSION
 from warehouse.store.manifest import catalog_path, read_manifest, write_manifest
 
 PROMISED = {
@@ -158,7 +159,7 @@ def test_a_moved_warehouse_needs_no_write(new_warehouse, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: {"format": 4}, "is in format 4, and this release reads up to 3"),
+        (lambda m: {"format": 99}, f"is in format 99, and this release reads up to {FORMAT_VERSION}"),
         (lambda m: m | {"filters": {"min_qual": 3}}, "filter min_qual, which this release lacks"),
         (lambda m: {"format": 1, "tables": {}}, "is damaged .it lacks 'commit'"),
         (lambda m: m | {"tables": []}, "is damaged"),

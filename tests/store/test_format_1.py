@@ -9,6 +9,7 @@ import pytest
 from tests.support import write
 from warehouse import Warehouse
 from warehouse.runs.records import is_outdated, title_of
+from warehouse.schema import FORMAT_VERSION
 
 
 @pytest.fixture
@@ -59,4 +60,4 @@ def test_its_loads_can_be_undone_and_its_data_excluded(old):
     old.vacuum(grace_minutes=0)
     assert set(old.refresh()["outcome"]) == {"recomputed"}
     assert old.sql("select n_accessions from gwas_summary").item() == 10
-    assert json.loads((old.path / "store/manifest.json").read_text())["format"] == 3
+    assert json.loads((old.path / "store/manifest.json").read_text())["format"] == FORMAT_VERSION
