@@ -59,7 +59,7 @@ def test_help_is_grouped_and_ends_with_examples(call):
         ("ex", ["exclude", "explain", "export"]),
         ("run blu", ["blue", "blup"]),
         ("-C . run gwas --no-lo", ["--no-loco"]),
-        ("run gwas --loco --model ", ["linear", "mixed"]),
+        ("run gwas --loco --model ", ["gwaspoly", "linear", "mixed"]),
         ("run gwas --model=m", ["--model=mixed"]),
         ("run gwas --trait ", ["height"]),
         ("run gwas --trait 'he", ["height"]),

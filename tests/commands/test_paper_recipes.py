@@ -57,7 +57,7 @@ def run_as_documented(wh, page, trait):
             while wanted:
                 wanted.discard(next(figures)[0])
         assert not kinds
-        return [frame(connection, query) for query in re.findall(r"```sql\n(.*?)```", text, re.S)]
+    return [wh.sql(query) for query in re.findall(r"```sql\n(.*?)```", text, re.S)]
 
 
 def test_yam_diversity(new_warehouse):
