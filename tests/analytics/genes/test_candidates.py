@@ -126,6 +126,9 @@ def test_the_plots_and_the_methods_show_the_stored_numbers(planted):
     boxes = [(round(1000 * box.get_x() + 0.5), round(1000 * box.get_width())) for box in model.patches]
     assert boxes == [(start, end - start + 1) for start, end in gene.exons + gene.cds]
     assert planted.change in [text.get_text() for text in model.texts]
+    numbers = [text.get_text() for text in sorted(model.texts, key=lambda text: text.get_position()[0])]
+    in_order = [str(number + 1) for number in range(len(gene.exons))][:: 1 if gene.strand == "+" else -1]
+    assert [text for text in numbers if text.isdigit()] == in_order
     assert "among 3 tissues" in methods(run, tables)[0]
 
 
