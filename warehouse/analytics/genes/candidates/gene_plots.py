@@ -24,8 +24,8 @@ def gene_models(trait: str, genes: pl.DataFrame, exons: pl.DataFrame, variants: 
     genes = genes.head(MAX_GENES)
     figure, grid = style.page_grid(0.7 + 1.7 * len(genes), len(genes), 1, squeeze=False)
     is_harmful = pl.col("sift").str.to_lowercase().str.starts_with("deleterious")
-    kind = pl.when(impact="high").then(0).when(is_harmful).then(1)
-    kind = kind.when("is_protein_changing").then(2).otherwise(3)
+    severe = pl.when(impact="high").then(0).when(is_harmful).then(1)
+    kind = severe.when("is_protein_changing").then(2).otherwise(3)
     variants = variants.with_columns(kind=kind, x=pl.col("pos") / 1000, y=pl.col("neg_log10_p").fill_null(0))
     for axes, gene in zip(grid.flat, genes.to_dicts(), strict=True):
         _model(axes, gene, exons.filter(gene=gene["gene"]), variants.filter(gene=gene["gene"]))
