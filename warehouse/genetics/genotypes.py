@@ -91,6 +91,9 @@ class Calls:
         lacks_gt = (self.dosage == MISSING) & (self.ds != MISSING_WORD) & (highest > 0)
         return dataclasses.replace(self, ploidies=np.where(lacks_gt, highest, self.call_ploidy))
 
+    def of_variants(self, rows: Integers) -> "Calls":
+        return Calls(**{name: array[rows] for name, array in vars(self).items() if array is not None})
+
     def of_samples(self, slots: Integers) -> "Calls":
         if np.array_equal(slots, np.arange(self.dosage.shape[1])):
             return self

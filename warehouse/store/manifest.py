@@ -5,6 +5,7 @@ import errno
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,6 +47,10 @@ class Manifest:
     @property
     def files(self) -> list[StoredFile]:
         return [*(file for files in self.tables.values() for file in files), *self.materialized.values()]
+
+    def differs_from(self, other: "Manifest", tables: Iterable[str]) -> bool:
+        """Return whether any of these tables has other files."""
+        return any(self.tables.get(table) != other.tables.get(table) for table in tables)
 
 
 def commit_folder(root: Path, commit: int) -> Path:

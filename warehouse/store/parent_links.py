@@ -6,16 +6,11 @@ from warehouse.schema.analysis import Read
 from warehouse.store.catalog import identifier, literal
 from warehouse.store.draft import Draft
 from warehouse.store.inputs import frame
-from warehouse.store.manifest import Manifest
 
 if TYPE_CHECKING:
     import polars as pl
 
 SOURCES = ("passport_values", "synonyms", "replacements", "undos")
-
-
-def may_differ(before: Manifest, after: Manifest) -> bool:
-    return any(before.tables.get(table) != after.tables.get(table) for table in SOURCES)
 
 
 def update_parent_links(draft: Draft) -> None:

@@ -56,9 +56,7 @@ class KeptInputs:
 
     def check_in(self, draft: Draft) -> None:
         """Keep them for a draft's commit, unless it has stored data, such as derived traits."""
-        before, after = draft.base.tables, draft.manifest.tables
-        is_same = all(before.get(table) == after.get(table) for table in PLOT_TABLES)
-        self.commit = draft.commit if is_same else None
+        self.commit = None if draft.manifest.differs_from(draft.base, PLOT_TABLES) else draft.commit
 
     def add(self, inputs: dict[Read, Input]) -> None:
         room = min(MAX_KEPT_BYTES, memory() / 16)

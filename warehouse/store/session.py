@@ -41,7 +41,7 @@ def writing(project: Project, listener: Listener, *, holds_lock: bool = True) ->
     ):
         prepare_draft(draft, project.filters, listener)
         yield draft
-        if parent_links.may_differ(draft.base, draft.manifest):
+        if draft.manifest.differs_from(draft.base, parent_links.SOURCES):
             parent_links.update_parent_links(draft)
         if draft.may_derive_traits:
             listener.report([note for note in derive_traits(draft) if note.is_caveat])

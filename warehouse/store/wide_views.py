@@ -13,7 +13,7 @@ def may_differ(before: Manifest, after: Manifest) -> bool:
 
     tables = ["dropped_runs", "runs", *(view.table for view in WIDE_VIEWS.values())]
     has_rows = any(state.tables.get(view.table) for state in (before, after) for view in WIDE_VIEWS.values())
-    return has_rows and any(before.tables.get(table) != after.tables.get(table) for table in tables)
+    return has_rows and after.differs_from(before, tables)
 
 
 def column_names(traits: list[str]) -> dict[str, str]:

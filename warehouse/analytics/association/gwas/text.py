@@ -110,7 +110,7 @@ def _add_coding_methods(
             "weight on the additive test."
         )
         references += [GWASPOLY, CAUCHY]
-    if row["coding"] != "additive" and (least := options.get("min_genotype_count", 1)) > 1:
+    if row["coding"] != "additive" and (least := options["min_genotype_count"]) > 1:
         sentences.append(f"A genotype class needed {least:,} accessions for a non-additive test.")
     if row["effective_tests"]:
         sentences.append(

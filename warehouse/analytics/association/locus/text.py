@@ -120,10 +120,8 @@ def methods(run: Run, tables: Tables) -> Methods:
         "REML with the scan's covariates and weights and, unless the scan was plain regression, the kinship "
         "of all SNPs."
     )
-    if str(options.get("scan")).startswith("meta"):
+    if str(options["scan"]).startswith("meta"):
         text += " The scans of the meta-analysis were pooled with one effect, allowing for their correlation."
-    if "max_causes" not in options:  # a result of an earlier release
-        return f"{text} The {100 * options['coverage']:g}% credible sets assumed one cause each.", []
     text += (
         f" Each chromosome with a locus was fine-mapped by SuSiE (Wang et al. 2020) with up to "
         f"{options['max_causes']} causes, on data whitened by that model, with the significant leads of "

@@ -30,7 +30,6 @@ def held(genotypes: Genotypes) -> Genotypes:
     def fetch(variant_ids: Integers, with_ds: bool) -> Calls:
         with lock:
             calls = whole(with_ds and genotypes.has_ds)
-        rows = np.searchsorted(ids, variant_ids)
-        return Calls(**{name: array[rows] for name, array in vars(calls).items() if array is not None})
+        return calls.of_variants(np.searchsorted(ids, variant_ids))
 
     return replace(genotypes, fetch=fetch)

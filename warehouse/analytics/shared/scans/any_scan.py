@@ -174,8 +174,7 @@ def _aligned(genotypes: Genotypes, variants: pl.DataFrame) -> Genotypes:
         is_swapped = found["is_swapped"].fill_null(False).to_numpy()[:, None]
         own_ids = found["variant_id"].fill_null(variants["variant_id"][0]).to_numpy()
         ids, rows = np.unique(own_ids, return_inverse=True)
-        calls = genotypes.fetch(ids, with_ds)
-        calls = Calls(**{key: array[rows] for key, array in vars(calls).items() if array is not None})
+        calls = genotypes.fetch(ids, with_ds).of_variants(rows)
         is_missing = is_absent | (calls.dosage == MISSING)
         dosage = np.where(is_swapped, calls.call_ploidy - calls.dosage, calls.dosage)
         ds = calls.ds
